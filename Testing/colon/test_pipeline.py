@@ -15,6 +15,7 @@ from colonkit.colon.orientation import TURNS, turned
 from colonkit.colon.result import Fate
 from colonkit.scan.grid import Grid
 from colonkit.simulation import edits
+from colonkit.simulation.canvas import chain
 from colonkit.simulation.cases import Label, is_colon
 from colonkit.simulation.colonography import simulate_colonography
 from colonkit.simulation.files import write_scan
@@ -79,6 +80,16 @@ def test_sections_are_contiguous_and_in_order(result):
     assert np.diff(line.along_mm).max() <= 2
     on_line = result.labels[tuple(np.rint(result.grid.to_kji(line.points_lps_mm)).astype(int).T)]
     assert np.mean(on_line == line.section) > 0.97
+
+
+def test_the_centerline_ends_at_the_cecal_pole_and_not_in_a_long_appendix(case):
+    pole_mm, before_mm = curves.points_at(case.centerline_lps_mm, case.length_mm - np.array([0, 30]))
+    appendix_mm = pole_mm + np.array([(before_mm - pole_mm) / 3, (pole_mm - before_mm) / 3, (90, 0, -10)])
+    hu = case.scan.hu.copy()
+    voxels, depth_mm = chain(case.scan.grid, appendix_mm, 2.5)
+    hu.put(voxels[depth_mm > 0], -1000)
+    end_mm = colonkit.segment_colon(replace(case.scan, hu=hu)).centerline.points_lps_mm[-1]
+    assert np.linalg.norm(end_mm - pole_mm) < 20
 
 
 def test_the_stages_tell_one_story(result):

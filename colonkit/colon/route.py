@@ -16,7 +16,9 @@ _POUCH_ML_PER_MM2 = 1.5  # and more where the opening between them is too wide t
 _BY_THE_LINK_MM = 30.0
 _BRIDGE_COST = 1e3  # more than any way through the lumen
 CATHETER_RADIUS_MM, _CATHETER_SHARE = 3.2, 0.17  # a catheter is thinner than both this, and this share of the rectum
-_RECTUM_MM, _CECUM_MM = 60.0, 130.0  # how far from the path's ends its true ends are looked for
+_RECTUM_MM, _CECUM_MM = 60.0, 95.0  # how far from the path's ends its true ends are looked for
+_APPENDIX_SHARE, _LONGEST_APPENDIX_MM = 0.3, 250.0  # of the cecum's radius; and with the cecum itself
+_CAP_MM = 12.0
 
 
 class Route(NamedTuple):
@@ -103,15 +105,19 @@ def _ways(survey: Survey, path: SemanticPath) -> "scipy.sparse.csr_array":
 
 
 def _pole(survey: Survey, way: np.ndarray, before: np.ndarray, is_kept: np.ndarray) -> int:
-    """The cell farthest from the ascending colon. Not in the appendix, or any other narrow corner."""
+    """The middle of the cap that is farthest from the ascending colon. Not in the appendix, or any narrow corner."""
     basins, lumen = survey.basins, survey.lumen
-    along_mm = curves.arc_lengths_mm(basins.centre_mm[way])
-    viewpoint_mm = curves.points_at(basins.centre_mm[way], along_mm[-1] - _CECUM_MM)
-    is_beyond = np.isin(np.arange(len(basins)), way[along_mm > along_mm[-1] - 0.7 * _CECUM_MM])
+    along_mm, radius_mm = curves.arc_lengths_mm(basins.centre_mm[way]), basins.radius_mm[way]
+    widest_mm = radius_mm[along_mm > along_mm[-1] - _LONGEST_APPENDIX_MM].max()
+    end_mm = along_mm[radius_mm >= _APPENDIX_SHARE * widest_mm][-1]
+    viewpoint_mm = curves.points_at(basins.centre_mm[way], end_mm - _CECUM_MM)
+    is_beyond = np.isin(np.arange(len(basins)), way[along_mm > end_mm - 0.7 * _CECUM_MM])
     while (joins := (before >= 0) & is_beyond[before.clip(0)] & ~is_beyond).any():
         is_beyond |= joins
     radius_mm = basins.radius_mm * is_beyond * (0.01 + is_kept[survey.regions.of_basin])
-    (cells,) = np.nonzero((radius_mm >= 0.35 * radius_mm.max()).take(basins.of_cell))
-    cells = cells[::5]
-    reach_mm = np.linalg.norm(lumen.index_kji(cells) * CELL_MM - viewpoint_mm, axis=1)
-    return int(cells[np.argmax(reach_mm + 0.7 * lumen.depth_mm(cells))])
+    cells = np.flatnonzero((radius_mm >= 0.35 * radius_mm.max()).take(basins.of_cell))[::5]
+    points_mm = lumen.index_kji(cells) * CELL_MM
+    reach_mm = np.linalg.norm(points_mm - viewpoint_mm, axis=1)
+    is_cap = np.linalg.norm(points_mm - points_mm[reach_mm.argmax()], axis=1) <= 2 * widest_mm
+    is_cap &= reach_mm > reach_mm.max() - _CAP_MM
+    return int(cells[np.linalg.norm(points_mm - points_mm[is_cap].mean(axis=0), axis=1).argmin()])
