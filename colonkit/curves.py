@@ -21,6 +21,13 @@ def resample(points_mm: np.ndarray, step_mm: float) -> np.ndarray:
     return points_at(points_mm, np.linspace(0, length_mm, int(np.ceil(length_mm / step_mm)) + 1))
 
 
+def spline(knots_mm: np.ndarray, step_mm: float) -> np.ndarray:
+    """A smooth line through a few points."""
+    along_mm = arc_lengths_mm(knots_mm)
+    line = scipy.interpolate.CubicSpline(along_mm, knots_mm)
+    return resample(line(np.linspace(0, along_mm[-1], 20 * len(knots_mm))), step_mm)
+
+
 def smooth(points_mm: np.ndarray, sigma_points: float) -> np.ndarray:
     """An evenly sampled line after Gaussian smoothing. Its ends stay where they are."""
     margin = int(4 * sigma_points) + 1

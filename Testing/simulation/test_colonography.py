@@ -62,6 +62,13 @@ def test_an_open_tagged_colon_is_one_piece_with_its_sections_in_order_along_the_
     assert np.array_equal(case.centerline_lps_mm[[0, -1]], [case.landmarks_lps_mm[LANDMARKS[n]] for n in (0, -1)])
 
 
+def test_noise_makes_no_holes_in_the_labels_of_a_weakly_tagged_pool():
+    quiet, noisy = (simulated(tagging_hu=200, noise_hu=noise_hu) for noise_hu in (0, 45))
+    pools = ndimage.binary_erosion(is_colon(quiet.labels) & (quiet.scan.hu > 160))
+    assert volume_ml(quiet, pools) > 30
+    assert is_colon(noisy.labels[pools]).mean() > 0.99
+
+
 def test_untagged_fluid_is_there_but_not_labelled():
     tagged, untagged = simulated(), simulated(tagging_hu=0)
     assert untagged.scan.hu[is_colon(untagged.labels)].max() < -700

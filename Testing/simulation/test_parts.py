@@ -12,7 +12,7 @@ from colonkit.scan.grid import Grid
 from colonkit.simulation.canvas import chain, covered
 from colonkit.simulation.collapses import place_collapses
 from colonkit.simulation.course import draw_anatomy
-from colonkit.simulation.fluid import Basins
+from colonkit.simulation.fluid import Pools
 from colonkit.simulation.physics import acquire
 from colonkit.simulation.randomness import Warp, wander
 from colonkit.simulation.real import find_real_shapes
@@ -57,10 +57,10 @@ def test_each_dip_holds_its_own_level_and_together_they_hold_what_was_poured():
     x_mm = np.linspace(-100, 100, 400)
     line_mm = resample(np.c_[x_mm, 30 * np.cos(x_mm / 16 + np.pi) + x_mm / 5, 0 * x_mm], 1)
     lumen = tube(line_mm, 9.0)
-    basins = Basins(lumen, np.array([0, 1, 0]), len(line_mm))
-    basins.scatter(np.random.default_rng(1), 0.25, 12)
-    levels_mm = basins.level_mm[lumen.station]
-    wet = (basins.height_mm < levels_mm) & (lumen.share > 0.5)
+    pools = Pools(lumen, np.array([0, 1, 0]), len(line_mm))
+    pools.scatter(np.random.default_rng(1), 0.25, 12)
+    levels_mm = pools.level_mm[lumen.station]
+    wet = (pools.height_mm < levels_mm) & (lumen.share > 0.5)
     assert lumen.share[wet].sum() / lumen.share.sum() == pytest.approx(0.25, abs=0.08)
     left, right = (np.median(levels_mm[wet & (abs(lumen.points_mm[:, 0] - x) < 10)]) for x in (-50, 50))
     assert abs(left - right) > 5

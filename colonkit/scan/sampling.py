@@ -38,7 +38,8 @@ def box_of(volume: np.ndarray, margin: ArrayLike = 0) -> Box:
 
 
 def part_of(grid: Grid, box: Box) -> Grid:
-    return grid.subgrid([side.start for side in box], 1, tuple(int(side.stop - side.start) for side in box))
+    spans = [range(size)[side] for size, side in zip(grid.shape, box, strict=True)]
+    return grid.subgrid([span.start for span in spans], 1, tuple(map(len, spans)))
 
 
 def box_under(grid: Grid, other: Grid) -> Box:

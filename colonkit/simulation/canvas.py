@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from colonkit.scan.grid import Grid
+from colonkit.scan.sampling import Box
 
 AIR_HU, FAT_HU, WATER_HU, SOFT_HU = -1000, -100, 10, 40
-Box = tuple[slice, ...]
 FAR_MM = 20.0
 
 
@@ -74,6 +74,11 @@ def boxes_round(grid: Grid, low_mm: np.ndarray, high_mm: np.ndarray) -> list[Box
     return [tuple(map(slice, starts, stops)) for starts, stops in zip(first, last, strict=True)]
 
 
+def balls(points_mm: np.ndarray, radius_mm: ArrayLike) -> np.ndarray:
+    """Rows of x, y, z and radius."""
+    return np.c_[points_mm, np.broadcast_to(radius_mm, len(points_mm))]
+
+
 def capsule_fields(
     grid: Grid, starts: np.ndarray, ends: np.ndarray, margin_mm: ArrayLike
 ) -> Iterator[tuple[int, Box, np.ndarray, np.ndarray]]:
@@ -108,5 +113,5 @@ def chain(
     grid: Grid, points_mm: np.ndarray, radius_mm: ArrayLike, margin_mm: float = 2
 ) -> tuple[np.ndarray, np.ndarray]:
     """As `capsules`, for those that join the points of a line."""
-    balls = np.c_[points_mm, np.broadcast_to(radius_mm, len(points_mm))]
-    return capsules(grid, balls[:-1], balls[1:], margin_mm)
+    rows = balls(points_mm, radius_mm)
+    return capsules(grid, rows[:-1], rows[1:], margin_mm)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import ndimage
@@ -12,12 +11,10 @@ from colonkit.curves import resample
 from colonkit.scan.grid import Grid
 from colonkit.simulation.canvas import covered, positions_mm, voxel_width_mm
 from colonkit.simulation.cases import is_colon, landmark_indices
-from colonkit.simulation.course import Course
+from colonkit.simulation.course import Course, calibre_mm, nearest_stations
 from colonkit.simulation.randomness import Warp
+from colonkit.simulation.real import RealShape
 from colonkit.simulation.tubes import MARGIN_MM, Lumen
-
-if TYPE_CHECKING:
-    from colonkit.simulation.real import RealShape
 
 _PAD = 8  # voxels round the shape, to hold the margin
 _STRIDE = 3  # the colon is first sought among every third voxel
@@ -37,7 +34,7 @@ class _Mould:
 class Cast:
     """A shape, scaled along each axis and warped by about `deformation_mm`."""
 
-    def __init__(self, rng: np.random.Generator, shape: "RealShape", deformation_mm: float) -> None:
+    def __init__(self, rng: np.random.Generator, shape: RealShape, deformation_mm: float) -> None:
         self._mould = _mould_of(shape)
         self._warp = Warp(rng, deformation_mm)
         self._scale = np.exp(rng.normal(0, deformation_mm / 200, 3))
@@ -79,24 +76,8 @@ class Cast:
         return self._mould.grid.to_kji(source_mm).T
 
 
-def nearest_stations(points_mm: np.ndarray, labels: np.ndarray, line_mm: np.ndarray, borders: np.ndarray) -> np.ndarray:
-    """For labelled points of a colon, the nearest station in or just beyond their own section."""
-    stations, sections = np.zeros(len(points_mm), np.intp), labels.clip(max=5)
-    for section in np.unique(sections).tolist():
-        start, stop = max(borders[section - 1] - 20, 0), borders[section] + 20
-        own = sections == section
-        stations[own] = start + 2 * KDTree(line_mm[start:stop:2]).query(points_mm[own])[1]
-    return stations
-
-
-def calibre_mm(stations: np.ndarray, count: int, voxel_mm3: float) -> np.ndarray:
-    """The radius at each of `count` stations, from the station of each voxel of lumen."""
-    area_mm2 = np.bincount(stations, minlength=count) * voxel_mm3
-    return np.sqrt(ndimage.gaussian_filter1d(area_mm2, 8) / np.pi).clip(4)
-
-
 @lru_cache(maxsize=16)
-def _mould_of(shape: "RealShape") -> _Mould:
+def _mould_of(shape: RealShape) -> _Mould:
     labels, grid = shape.read_labels()
     labels = labels * is_colon(labels)
     (box,) = ndimage.find_objects(labels.clip(max=1))

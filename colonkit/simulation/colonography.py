@@ -1,7 +1,7 @@
 """A simulated CT colonography, with its truth."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -17,11 +17,12 @@ from colonkit.simulation.collapses import bore_mm, place_collapses
 from colonkit.simulation.contacts import attach, open_channel
 from colonkit.simulation.course import Course, draw_anatomy
 from colonkit.simulation.equipment import paint_rectal_tube, paint_table
-from colonkit.simulation.fluid import Basins, Contents
+from colonkit.simulation.fluid import Contents, Pools
 from colonkit.simulation.large_bowel import Opening
 from colonkit.simulation.lungs import paint_lungs
 from colonkit.simulation.physics import acquire, outside_field
 from colonkit.simulation.randomness import texture, wander
+from colonkit.simulation.real import RealShape
 from colonkit.simulation.settings import DOWN_LPS, Settings
 from colonkit.simulation.shape_statistics import ShapeStatistics
 from colonkit.simulation.skeleton import paint_skeleton
@@ -30,18 +31,23 @@ from colonkit.simulation.stomach import add_stomach
 from colonkit.simulation.trunk import paint_organs, paint_trunk
 from colonkit.simulation.tubes import Lumen
 
-if TYPE_CHECKING:
-    from colonkit.simulation.pairs import DrawnColon
-    from colonkit.simulation.real import RealShape
+
+class ReadyColon(Protocol):
+    """A colon that was made beforehand, to be laid in the patient."""
+
+    @property
+    def course(self) -> Course: ...
+
+    def lumen(self, grid: Grid) -> Lumen: ...
 
 
 def simulate_colonography(
     seed: int,
     *,
-    shape: "RealShape | None" = None,
+    shape: RealShape | None = None,
     deformation_mm: float = 0,
     statistics: ShapeStatistics | None = None,
-    cast: "Cast | DrawnColon | None" = None,
+    cast: ReadyColon | None = None,
     **overrides: Any,
 ) -> ColonCase:
     """The same arguments always give the same case.
@@ -62,7 +68,7 @@ def simulate_colonography(
     settings = Settings.draw(drawing)
     if shape:  # its flat floors were left by fluid, so it must lie as it lay
         settings = replace(settings, position=shape.position, diverticula=0, fluid_share=settings.fluid_share / 2)
-    settings = _attachable(replace(settings, **overrides))
+    settings = _with_room_to_attach(replace(settings, **overrides))
     down = np.array(DOWN_LPS[settings.position], float)
 
     cast = Cast(anatomy, shape, deformation_mm) if shape else cast
@@ -105,7 +111,7 @@ def simulate_colonography(
     )
 
 
-def _attachable(settings: Settings) -> Settings:
+def _with_room_to_attach(settings: Settings) -> Settings:
     least = {"lung": ("above_colon_mm", 25), "stomach": ("stomach_ml", 80), "small_bowel": ("small_bowel_gas_ml", 40)}
     floors = dict(least[organ] for organ in settings.attachments)
     raised: dict[str, Any] = {name: max(getattr(settings, name), floor) for name, floor in floors.items()}
@@ -113,7 +119,7 @@ def _attachable(settings: Settings) -> Settings:
 
 
 def _anatomy(
-    rng: np.random.Generator, settings: Settings, cast: "Cast | DrawnColon | None", statistics: ShapeStatistics | None
+    rng: np.random.Generator, settings: Settings, cast: ReadyColon | None, statistics: ShapeStatistics | None
 ) -> tuple[Course, Body]:
     if cast:
         course = cast.course
@@ -123,7 +129,7 @@ def _anatomy(
         course, body = draw_anatomy(
             rng,
             distension=settings.distension,
-            narrow_sigmoid=settings.diverticula > 10,
+            narrow_sigmoid=settings.has_thick_sigmoid,
             fat_mm=settings.fat_mm,
             statistics=statistics,
         )
@@ -158,21 +164,21 @@ def _add_colon(
     contents: Contents,
     settings: Settings,
     course: Course,
-    cast: "Cast | DrawnColon | None",
+    cast: ReadyColon | None,
     collapses: list[tuple[int, int]],
 ) -> tuple[Lumen, Opening]:
     grid, count = canvas.grid, len(course.points_mm)
     bore = bore_mm(rng, collapses, count)
-    lumen = cast.lumen(grid) if cast else large_bowel.draw_lumen(rng, grid, course, bore, settings.diverticula > 10)
+    lumen = cast.lumen(grid) if cast else large_bowel.draw_lumen(rng, grid, course, bore, settings.has_thick_sigmoid)
     lumen = lumen.within(bore[lumen.station] - lumen.off_axis_mm, voxel_width_mm(grid))
     valve = large_bowel.find_valve(rng, course, lumen)
     if not cast:
         lumen = large_bowel.with_valve_lips(rng, grid, lumen, valve)
 
-    basins = Basins(lumen, np.array(DOWN_LPS[settings.position]), count)
-    basins.scatter(rng, settings.fluid_share, int(rng.integers(6, 30)))
+    pools = Pools(lumen, np.array(DOWN_LPS[settings.position]), count)
+    pools.scatter(rng, settings.fluid_share, int(rng.integers(6, 30)))
     for _ in range(settings.floods):
-        basins.flood(rng)
+        pools.flood(rng)
     # Contrast is uneven along the colon, and in some patients has not reached the far end.
     strength = np.exp(0.1 * wander(rng, count, 120)) * np.linspace(rng.choice([1, rng.uniform(0.4, 1)]), 1, count)
     labels = course.sections.astype(np.uint8)
@@ -181,8 +187,8 @@ def _add_colon(
     if rng.random() < 0.35:  # a poor preparation: uneven pools, and lumps on the wall
         lumps = texture(rng, lumen.points_mm, rng.uniform(2.5, 6))
         fluid_hu *= 1 + rng.uniform(0, 0.15) * lumps
-        basins.cling(lumen, lumps - 0.2 * lumen.depth_mm > rng.uniform(1.2, 2.4))
-    contents.add(lumen, basins, fluid_hu, labels, wall_mm=rng.uniform(0.9, 2))
+        pools.cling(lumen, lumps - 0.2 * lumen.depth_mm > rng.uniform(1.2, 2.4))
+    contents.add(lumen, pools, fluid_hu, labels, wall_mm=rng.uniform(0.9, 2))
     return lumen, valve
 
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 from scipy.ndimage import gaussian_filter1d
+from scipy.spatial import KDTree
 
-from colonkit.curves import arc_lengths_mm, resample, smooth
+from colonkit.curves import arc_lengths_mm, resample, smooth, spline
 from colonkit.simulation.body import Body, fit_body
 from colonkit.simulation.cases import LANDMARKS
 from colonkit.simulation.packing import settle
@@ -76,10 +76,20 @@ def draw_anatomy(
     return course, body.holding(points_mm, radius_mm)
 
 
-def spline(knots_mm: np.ndarray, step_mm: float) -> np.ndarray:
-    """A smooth line through a few points."""
-    along_mm = arc_lengths_mm(knots_mm)
-    return resample(CubicSpline(along_mm, knots_mm)(np.linspace(0, along_mm[-1], 20 * len(knots_mm))), step_mm)
+def nearest_stations(points_mm: np.ndarray, labels: np.ndarray, line_mm: np.ndarray, borders: np.ndarray) -> np.ndarray:
+    """For labelled points of a colon, the nearest station in or just beyond their own section."""
+    stations, sections = np.zeros(len(points_mm), np.intp), labels.clip(max=5)
+    for section in np.unique(sections).tolist():
+        start, stop = max(borders[section - 1] - 20, 0), borders[section] + 20
+        own = sections == section
+        stations[own] = start + 2 * KDTree(line_mm[start:stop:2]).query(points_mm[own])[1]
+    return stations
+
+
+def calibre_mm(stations: np.ndarray, count: int, voxel_mm3: float) -> np.ndarray:
+    """The radius at each of `count` stations, from the station of each voxel of lumen."""
+    area_mm2 = np.bincount(stations, minlength=count) * voxel_mm3
+    return np.sqrt(gaussian_filter1d(area_mm2, 8) / np.pi).clip(4)
 
 
 def _draw_sections(rng: np.random.Generator, statistics: ShapeStatistics) -> list[np.ndarray]:

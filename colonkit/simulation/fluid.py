@@ -12,12 +12,12 @@ WEAKEST_TAGGING_HU = 130  # below this, fluid cannot be told from enhanced tissu
 _BIN = 4  # stations: more than the thickest slice, so that no bin of an open tube is empty
 
 
-def tagged_above_hu(fluid_hu: np.ndarray) -> np.ndarray:
+def _tagged_above_hu(fluid_hu: np.ndarray) -> np.ndarray:
     """Where tagged fluid ends: the references' threshold, lowered for fluid that is itself barely above it."""
     return np.clip(0.7 * fluid_hu, 0.9 * WEAKEST_TAGGING_HU, TAGGED_ABOVE_HU)
 
 
-class Basins:
+class Pools:
     """The floor and roof along a tube, and the level of what has been poured into it."""
 
     def __init__(self, lumen: Lumen, down: np.ndarray, stations: int) -> None:
@@ -38,12 +38,12 @@ class Basins:
         shores_mm = np.where(self._level_mm > DRY, self._level_mm, np.maximum(padded[:-2], padded[2:]))
         return np.repeat(shores_mm, _BIN)[: self._stations]
 
-    def scatter(self, rng: np.random.Generator, share: float, pools: int) -> None:
+    def scatter(self, rng: np.random.Generator, share: float, count: int) -> None:
         """Pour a share of the tube's volume, in unequal parts, at random places."""
         room = self._room.sum()
         if not room:
             return
-        for poured in rng.dirichlet(np.full(pools, 0.6)).cumsum() * share * room:
+        for poured in rng.dirichlet(np.full(count, 0.6)).cumsum() * share * room:
             start = self._lowest_near(rng.choice(len(self._room), p=self._room / room), int(rng.integers(25)))
             for level_mm in self._floor_mm[start] + np.arange(1, 70, 1.5) + rng.random():
                 raised_mm, pool = self._level_mm.copy(), self._pool(start, level_mm)
@@ -99,7 +99,7 @@ class Contents:
         self.bright_hu = np.zeros(canvas.grid.shape, np.int16)
         """Above this a voxel is labelled lumen, as it is when it is gas. 0 stands for the references' threshold."""
 
-    def add(self, lumen: Lumen, basins: Basins, fluid_hu: np.ndarray, labels: np.ndarray, wall_mm: float) -> None:
+    def add(self, lumen: Lumen, pools: Pools, fluid_hu: np.ndarray, labels: np.ndarray, wall_mm: float) -> None:
         """Paint a tube's wall, and note what it holds. `fluid_hu` has one value a voxel, `labels` one a station."""
         canvas, width_mm = self._canvas, voxel_width_mm(self._canvas.grid)
         canvas.blend(lumen.voxels, lumen.flesh(wall_mm, width_mm), SOFT_HU)
@@ -110,7 +110,7 @@ class Contents:
         )
         fluid_hu = np.maximum(fluid_hu[inside], WATER_HU)
         meniscus_mm = (1.5 - 0.5 * depth_mm).clip(0)
-        under_mm = basins.level_mm[station] + meniscus_mm - basins.height_mm[inside]
+        under_mm = pools.level_mm[station] + meniscus_mm - pools.height_mm[inside]
         wet = covered(under_mm, float(canvas.grid.spacing_kji_mm[1]))
         self._changes.append((voxels, share * (AIR_HU - SOFT_HU + wet * (fluid_hu - AIR_HU))))
 
@@ -118,8 +118,10 @@ class Contents:
         claimed = (depth_mm > 0) | ((canvas.labels.take(voxels) == 0) & ~is_bone)
         canvas.labels.put(voxels[claimed], labels[station[claimed]])
         tagged = np.flatnonzero((under_mm > -3) & (fluid_hu > WEAKEST_TAGGING_HU))
-        film = (under_mm[tagged] < 4) & (share[tagged] > 0.8)
-        self.bright_hu.put(voxels[tagged], np.where(film, AIR_HU, tagged_above_hu(fluid_hu[tagged])))
+        # Away from the wall the film is lumen, and noise makes no hole in a pool.
+        inner_hu = np.where(under_mm[tagged] < 4, AIR_HU, SOFT_HU)
+        edge_hu = _tagged_above_hu(fluid_hu[tagged])
+        self.bright_hu.put(voxels[tagged], np.where(share[tagged] > 0.8, inner_hu, edge_hu))
 
     def pour(self) -> None:
         hu = self._canvas.hu

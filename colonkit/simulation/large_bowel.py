@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from colonkit.curves import spline
 from colonkit.scan.grid import Grid
 from colonkit.simulation.canvas import AIR_HU, SOFT_HU, Canvas, capsules, chain, covered, voxel_width_mm
 from colonkit.simulation.cases import Label
-from colonkit.simulation.course import Course, spline
+from colonkit.simulation.course import Course
 from colonkit.simulation.randomness import wander
 from colonkit.simulation.tubes import Lumen, Relief, sweep
 

@@ -67,7 +67,7 @@ def simulate_pair(
     """
     anatomy, turning, *sides = np.random.default_rng([seed, 2]).spawn(4)
     patient = replace(Settings.draw(anatomy), **overrides)
-    is_thick = patient.diverticula > 10
+    is_thick = patient.has_thick_sigmoid
     course, body = draw_anatomy(anatomy, distension=patient.distension, narrow_sigmoid=is_thick, fat_mm=patient.fat_mm)
     fall = np.subtract(DOWN_LPS[positions[1]], DOWN_LPS[positions[0]]) / 2
     courses, cases = (course, _turned(turning, course, body, fall)), []

@@ -65,6 +65,11 @@ class Settings:
             if isinstance(value, int | float) and value < 0 and name not in _SIGNED:
                 raise ValueError(f"{name} must be 0 or more, not {value}")
 
+    @property
+    def has_thick_sigmoid(self) -> bool:
+        """Narrow, with thick folds, as in diverticular disease."""
+        return self.diverticula > 10
+
     @classmethod
     def draw(cls, rng: np.random.Generator) -> Self:
         """Ranges are wider, and hard cases more common, than in a screening population."""

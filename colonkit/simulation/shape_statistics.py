@@ -9,15 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from colonkit.curves import arc_lengths_mm, points_at
 from colonkit.simulation.cases import landmark_indices
-
-if TYPE_CHECKING:
-    from colonkit.simulation.real import RealShape
+from colonkit.simulation.real import RealShape, find_real_shapes
 
 SHIPPED = Path(__file__).with_name("shape_statistics.json")
 KNOTS = np.array([0, 8, 28, 44, 68, 80])
@@ -40,7 +37,7 @@ class ShapeStatistics:
     """The names of the shapes."""
 
 
-def measure_statistics(shapes: Sequence["RealShape"]) -> ShapeStatistics:
+def measure_statistics(shapes: Sequence[RealShape]) -> ShapeStatistics:
     if len(shapes) < 2:
         raise ValueError("statistics need at least two shapes")
     courses_mm, lengths_mm, radii_mm = [], [], []
@@ -63,8 +60,6 @@ def measure_statistics(shapes: Sequence["RealShape"]) -> ShapeStatistics:
 
 def rebuild_statistics(real: Path, path: Path = SHIPPED) -> None:
     """Measure the shapes under `real/shapes`, and write the statistics."""
-    from colonkit.simulation.real import find_real_shapes  # SimpleITK is slow to import
-
     statistics = measure_statistics(find_real_shapes(real))
     record = {field.name: getattr(statistics, field.name).tolist() for field in fields(statistics)}
     path.write_text(json.dumps({"format_version": _FORMAT_VERSION, **record}) + "\n", encoding="utf-8")

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from colonkit.curves import spline
 from colonkit.simulation.body import SQUARENESS, Body
-from colonkit.simulation.canvas import Canvas, capsules, covered, positions_mm, voxel_width_mm
-from colonkit.simulation.course import spline
+from colonkit.simulation.canvas import Canvas, balls, capsules, covered, positions_mm, voxel_width_mm
 from colonkit.simulation.randomness import texture
 
 _LEVELS_MM = 160 + np.cumsum([0, 35, 35, 34, 32, 30, 28, 26, 25, 24, 23, 22, 22, 21])  # L5 upwards
@@ -44,22 +43,18 @@ def paint_skeleton(rng: np.random.Generator, canvas: Canvas, body: Body) -> None
     canvas.blend(voxels, covered(depth_mm - cortex_mm, width_mm), marrow_hu)
 
 
-def _balls(points_mm: np.ndarray, radius_mm: ArrayLike) -> np.ndarray:
-    return np.c_[points_mm, np.broadcast_to(radius_mm, len(points_mm))]
-
-
 def _spine(body: Body) -> Iterator[np.ndarray]:
     heights = np.r_[130, _LEVELS_MM]
-    yield _balls(body.beside_spine(0, 0, heights), np.interp(heights, [160, 450], [22, 14]))
+    yield balls(body.beside_spine(0, 0, heights), np.interp(heights, [160, 450], [22, 14]))
     for z in _LEVELS_MM:
-        yield _balls(body.beside_spine(0, np.array([38, 58]), z - np.array([4, 14])), (4, 5))
+        yield balls(body.beside_spine(0, np.array([38, 58]), z - np.array([4, 14])), (4, 5))
         for side in (1, -1):
             arch = body.beside_spine(side * np.array([12, 14, 0]), np.array([14, 30, 38]), z + np.array([4, 0, -4]))
-            yield _balls(arch, (5, 6, 4))
-            yield _balls(body.beside_spine(side * np.array([38, 14, 17]), 31, z - np.array([-2, 0, 22])), (3, 4, 6))
+            yield balls(arch, (5, 6, 4))
+            yield balls(body.beside_spine(side * np.array([38, 14, 17]), 31, z - np.array([-2, 0, 22])), (3, 4, 6))
     for z in range(15, 140, 9):  # the sacrum, rung by rung
         half_width, radius = np.interp(z, [15, 50, 125], [2, 22, 46]), np.interp(z, [15, 70, 125], [4, 8, 16])
-        yield _balls(body.beside_spine(half_width * np.array([-1, 0, 1]), np.array([0, 3, 0]), z), radius)
+        yield balls(body.beside_spine(half_width * np.array([-1, 0, 1]), np.array([0, 3, 0]), z), radius)
 
 
 def _ribs(rng: np.random.Generator, body: Body) -> Iterator[np.ndarray]:
@@ -74,7 +69,7 @@ def _ribs(rng: np.random.Generator, body: Body) -> Iterator[np.ndarray]:
         for side in (1, -1):
             x_mm = wall.middle_x_mm + side * width_mm * reach * np.sin(angles)
             for edge_mm in (-2.5, 2.5):
-                yield _balls(np.c_[x_mm, y_mm, z_mm + edge_mm], radius_mm)
+                yield balls(np.c_[x_mm, y_mm, z_mm + edge_mm], radius_mm)
 
 
 def _pelvis(body: Body) -> Iterator[np.ndarray]:
@@ -83,7 +78,7 @@ def _pelvis(body: Body) -> Iterator[np.ndarray]:
     for side in (1, -1):
         mirror = np.array([side, 1, 1])
         for bone in map(np.array, (*_HIP_BONE, _FEMUR)):
-            yield _balls(body.place(bone[:, :3] * mirror), bone[:, 3])
-        yield _balls(body.place(crest[::2] * mirror), 7)
+            yield balls(body.place(bone[:, :3] * mirror), bone[:, 3])
+        yield balls(body.place(crest[::2] * mirror), 7)
         for root, tip in zip(roots, crest, strict=True):  # the wing, thinnest in its middle
-            yield _balls(body.place(np.linspace(root, tip, 3) * mirror), (9, 4.2, 5.5))
+            yield balls(body.place(np.linspace(root, tip, 3) * mirror), (9, 4.2, 5.5))

@@ -7,7 +7,7 @@ from colonkit.curves import resample, smooth
 from colonkit.simulation.body import Body
 from colonkit.simulation.canvas import Canvas, voxel_width_mm
 from colonkit.simulation.cases import Label
-from colonkit.simulation.fluid import Basins, Contents
+from colonkit.simulation.fluid import Contents, Pools
 from colonkit.simulation.large_bowel import Opening
 from colonkit.simulation.packing import coil
 from colonkit.simulation.randomness import log_uniform, texture, wander
@@ -85,17 +85,17 @@ def add_small_bowel(
     limit_mm[squeezed[lumen.station]] = -3
     lumen = lumen.within(limit_mm, voxel_width_mm(canvas.grid))
 
-    basins = Basins(lumen, down, count)
-    basins.scatter(rng, rng.uniform(0.02, 0.2) * gas_mm / count, 2 + gas_mm // 120)
+    pools = Pools(lumen, down, count)
+    pools.scatter(rng, rng.uniform(0.02, 0.2) * gas_mm / count, 2 + gas_mm // 120)
     for kind, first, last in runs:
         if kind != _GAS:
             bubble = gas_ml > 0 and rng.random() < 0.25
-            basins.fill(first, last, rng.uniform(0.8, 0.97) if bubble else 1)
+            pools.fill(first, last, rng.uniform(0.8, 0.97) if bubble else 1)
     # Contrast thins out upstream.
     strength = np.interp(np.arange(count) / count, [tagged_share * 0.8 - 1e-6, tagged_share * 1.4], [1, 0])
     fluid_hu = tagging_hu * rng.uniform(0.6, 1.1) * strength * np.exp(0.1 * wander(rng, count, 60))
     labels = np.full(count, Label.SMALL_BOWEL, np.uint8)
-    contents.add(lumen, basins, fluid_hu.astype(np.float32)[lumen.station], labels, wall_mm=1.8)
+    contents.add(lumen, pools, fluid_hu.astype(np.float32)[lumen.station], labels, wall_mm=1.8)
 
 
 def _draw_runs(

@@ -3,12 +3,11 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from colonkit.curves import arc_lengths_mm, resample, smooth
+from colonkit.curves import arc_lengths_mm, resample, smooth, spline
 from colonkit.simulation.body import Body
 from colonkit.simulation.canvas import Canvas, voxel_width_mm
 from colonkit.simulation.cases import Label
-from colonkit.simulation.course import spline
-from colonkit.simulation.fluid import Basins, Contents
+from colonkit.simulation.fluid import Contents, Pools
 from colonkit.simulation.packing import settle
 from colonkit.simulation.randomness import log_uniform, texture, wander
 from colonkit.simulation.tubes import Relief, sweep
@@ -74,10 +73,10 @@ def add_stomach(
     limit_mm = np.minimum(limit_mm, canvas.clearance_mm(lumen.voxels) - log_uniform(rng, 1.5, 5))
     lumen = lumen.within(limit_mm, voxel_width_mm(canvas.grid))
 
-    basins = Basins(lumen, down, count)
-    basins.fill(0, int(pylorus * count), fluid_share)
-    basins.fill(int(pylorus * count) + 4, count, rng.choice([0.2, 0.7, 1]))
+    pools = Pools(lumen, down, count)
+    pools.fill(0, int(pylorus * count), fluid_share)
+    pools.fill(int(pylorus * count) + 4, count, rng.choice([0.2, 0.7, 1]))
     fluid_hu = tagging_hu * (1 + rng.uniform(0, 0.15) * grain)
     labels = np.where(duodenum, Label.SMALL_BOWEL, Label.STOMACH).astype(np.uint8)
-    contents.add(lumen, basins, fluid_hu, labels, wall_mm=3)
+    contents.add(lumen, pools, fluid_hu, labels, wall_mm=3)
     return np.c_[line_mm, bore_mm.clip(5) + 2][::12]

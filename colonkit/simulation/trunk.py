@@ -48,10 +48,12 @@ def paint_organs(rng: np.random.Generator, canvas: Canvas, body: Body, enhanceme
     for centre, half_axes, hu, uptake in organs:
         half_axes_mm = half_axes * body.scale * rng.uniform(0.88, 1.12, 3)
         centre_mm = body.place(centre + rng.normal(0, 3, 3))
-        paint_ellipsoid(canvas, body.cavity.grown(-2), centre_mm, half_axes_mm, hu + uptake * enhancement_hu)
+        _paint_ellipsoid(canvas, body.cavity.grown(-2), centre_mm, half_axes_mm, hu + uptake * enhancement_hu)
 
 
-def paint_ellipsoid(canvas: Canvas, bounds: Outline, centre_mm: np.ndarray, half_axes_mm: ArrayLike, hu: float) -> None:
+def _paint_ellipsoid(
+    canvas: Canvas, bounds: Outline, centre_mm: np.ndarray, half_axes_mm: ArrayLike, hu: float
+) -> None:
     """Only the part within `bounds`."""
     (box,) = boxes_round(canvas.grid, (centre_mm - half_axes_mm)[None], (centre_mm + half_axes_mm)[None])
     x_mm, y_mm, z_mm = (axis[side] for axis, side in zip(axes_mm(canvas.grid), box[::-1], strict=True))

@@ -4,13 +4,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.ndimage import gaussian_filter
 
+from colonkit.scan.sampling import Box
 from colonkit.simulation.angiography.bowel import Colon
 from colonkit.simulation.angiography.habitus import BACK_MM, Habitus
 from colonkit.simulation.angiography.lines import Vessel, undulation
 
 CELL_MM = 2.0
 _FAR_MM = -8.0
-_Box = tuple[slice, ...]
 
 
 class Tissues:
@@ -83,7 +83,7 @@ class Tissues:
 
     def paint_trunk(self) -> None:
         """The abdominal wall with fat between its layers, the spine, the psoas muscles, the aorta and the cava."""
-        box: _Box = (slice(0, None),) * 3
+        box: Box = (slice(0, None),) * 3
         x, y, z = self._axes(box)
         outside_mm = -self.habitus.depth_in_cavity_mm(x, y, z)
         muscle_mm = np.minimum(outside_mm, self.wall_mm - outside_mm)
@@ -119,7 +119,7 @@ class Tissues:
         varied_mm = clearance_mm + (0.3 + 0.2 * clearance_mm) * undulation(self.random, radius_mm.shape, 5)
         self.clear_round(points_mm, np.minimum(radius_mm + varied_mm, 9))
 
-    def _paint(self, box: _Box, depth_mm: np.ndarray, hu: np.ndarray, gas_mm: np.ndarray | None = None) -> None:
+    def _paint(self, box: Box, depth_mm: np.ndarray, hu: np.ndarray, gas_mm: np.ndarray | None = None) -> None:
         apart_mm = self.random.uniform(-1, 1.5) + 3 * self.habitus.fatness
         self.solid_mm[box] = np.maximum(np.minimum(self.solid_mm[box], -depth_mm - apart_mm), depth_mm)
         np.copyto(self.hu[box], hu, where=depth_mm >= np.minimum(self.solid_mm[box], -apart_mm / 2), casting="unsafe")
@@ -127,7 +127,7 @@ class Tissues:
         if gas_mm is not None:
             self.gas_mm[box] = np.maximum(self.gas_mm[box], gas_mm)
 
-    def _tube(self, points_mm: np.ndarray, radius_mm: np.ndarray, margin_mm: float = 5) -> tuple[_Box, np.ndarray]:
+    def _tube(self, points_mm: np.ndarray, radius_mm: np.ndarray, margin_mm: float = 5) -> tuple[Box, np.ndarray]:
         """The depth within a union of spheres."""
         reach_mm = radius_mm.max() + margin_mm
         box = self._box(points_mm.min(axis=0) - reach_mm, points_mm.max(axis=0) + reach_mm)
@@ -145,23 +145,23 @@ class Tissues:
             np.maximum.at(depth_mm.reshape(-1), flat.ravel(), depths_mm.ravel())
         return box, depth_mm
 
-    def _behind(self, points_mm: np.ndarray, centre_mm: ArrayLike, radii_mm: ArrayLike) -> tuple[_Box, np.ndarray]:
+    def _behind(self, points_mm: np.ndarray, centre_mm: ArrayLike, radii_mm: ArrayLike) -> tuple[Box, np.ndarray]:
         """An ellipsoid, moved back until none of the points is in it."""
         x, y, z = ((points_mm - centre_mm) / radii_mm).T
         overlap = (y + np.sqrt(np.maximum(1 - x * x - z * z, 0)))[x * x + z * z < 1].max(initial=0)
         return self._ellipsoid(centre_mm + np.multiply(radii_mm, (0, overlap, 0)), radii_mm)
 
-    def _ellipsoid(self, centre_mm: ArrayLike, radii_mm: ArrayLike) -> tuple[_Box, np.ndarray]:
+    def _ellipsoid(self, centre_mm: ArrayLike, radii_mm: ArrayLike) -> tuple[Box, np.ndarray]:
         centre_mm, radii_mm = np.asarray(centre_mm), np.asarray(radii_mm)
         box = self._box(centre_mm - radii_mm * 1.3, centre_mm + radii_mm * 1.3)
         squares = [((a - c) / r) ** 2 for a, c, r in zip(self._axes(box), centre_mm, radii_mm, strict=True)]
         return box, (1 - np.sqrt(sum(squares))) * radii_mm.min() + 0.5 * self.patches[box]
 
-    def _box(self, low_mm: np.ndarray, high_mm: np.ndarray) -> _Box:
+    def _box(self, low_mm: np.ndarray, high_mm: np.ndarray) -> Box:
         low, high = (np.maximum((mm - self.origin_mm)[::-1] // CELL_MM, 0).astype(int) for mm in (low_mm, high_mm))
         return tuple(map(slice, low, high + 2))
 
-    def _axes(self, box: _Box) -> list[np.ndarray]:
+    def _axes(self, box: Box) -> list[np.ndarray]:
         """x, y and z of the box's cells, shaped to broadcast."""
         k, j, i = np.ix_(*(np.arange(size)[part] for size, part in zip(self.hu.shape, box, strict=True)))
         return [

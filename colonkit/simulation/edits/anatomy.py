@@ -8,15 +8,14 @@ from scipy.ndimage import binary_dilation
 
 from colonkit.curves import resample
 from colonkit.scan.grid import Grid
-from colonkit.scan.sampling import box_of
+from colonkit.scan.sampling import box_of, part_of
 from colonkit.simulation import contacts
 from colonkit.simulation.body import fit_body
 from colonkit.simulation.canvas import FAR_MM, FAT_HU, SOFT_HU, Canvas, boxes_round, positions_mm, voxel_width_mm
 from colonkit.simulation.cases import GAS_BELOW_HU, TAGGED_ABOVE_HU, ColonCase, Label, is_colon, landmark_indices
-from colonkit.simulation.cast import calibre_mm, nearest_stations
 from colonkit.simulation.collapses import bore_mm, place_collapses
-from colonkit.simulation.course import Course
-from colonkit.simulation.edits.voxels import Seed, edited, grid_of, measure_noise_hu, rough_distance_mm
+from colonkit.simulation.course import Course, calibre_mm, nearest_stations
+from colonkit.simulation.edits.voxels import Seed, edited, measure_noise_hu, rough_distance_mm
 from colonkit.simulation.fluid import Contents
 from colonkit.simulation.large_bowel import Opening
 from colonkit.simulation.physics import acquire
@@ -38,7 +37,7 @@ def collapse(
         bore = bore_mm(rng, [span], len(course.points_mm))
         narrowed_mm = course.points_mm[bore < _WIDEST_MM]
         (box,) = boxes_round(grid, narrowed_mm.min(0)[None] - _WIDEST_MM, narrowed_mm.max(0)[None] + _WIDEST_MM)
-        near_hu, near_labels, near_grid = hu[box], labels[box], grid_of(grid, box)
+        near_hu, near_labels, near_grid = hu[box], labels[box], part_of(grid, box)
         colon = is_colon(near_labels)
         points_mm = positions_mm(near_grid, np.flatnonzero(colon))
         stations = nearest_stations(points_mm, near_labels[colon], course.points_mm, course.borders)
@@ -84,7 +83,7 @@ def add_small_bowel_gas(case: ColonCase, seed: Seed, gas_ml: float) -> ColonCase
     box = box_of(is_colon(labels), 10 / spacing_mm)
     near_hu, near_labels = hu[box], labels[box]
     # The simulator's origin is the anus.
-    grid = Grid.upright(near_hu.shape, spacing_mm, grid_of(case.scan.grid, box).to_lps((0, 0, 0)) - course.points_mm[0])
+    grid = Grid.upright(near_hu.shape, spacing_mm, part_of(case.scan.grid, box).to_lps((0, 0, 0)) - course.points_mm[0])
     course = replace(course, points_mm=course.points_mm - course.points_mm[0])
 
     firm = (near_labels != Label.SMALL_BOWEL.value) & ((near_labels > 0) | (near_hu < GAS_BELOW_HU) | (near_hu > 400))

@@ -7,9 +7,10 @@ import numpy as np
 
 from colonkit.curves import arc_lengths_mm
 from colonkit.scan.grid import Grid
+from colonkit.scan.sampling import part_of
 from colonkit.simulation.canvas import AIR_HU, WATER_HU
 from colonkit.simulation.cases import GAS_BELOW_HU, LUNG_BELOW_HU, TAGGED_ABOVE_HU, ColonCase, Label, is_colon
-from colonkit.simulation.edits.voxels import Seed, edited, grid_of, measure_noise_hu, rough_distance_mm
+from colonkit.simulation.edits.voxels import Seed, edited, measure_noise_hu, rough_distance_mm
 from colonkit.simulation.fluid import WEAKEST_TAGGING_HU
 from colonkit.simulation.physics import acquire
 from colonkit.simulation.randomness import Warp
@@ -42,7 +43,7 @@ def crop(case: ColonCase, *, top_mm: float = 0, bottom_mm: float = 0, sides_mm: 
     box = np.s_[int(bottom_mm / slice_mm) : max(slices - int(top_mm / slice_mm), 0), :, side : columns - side]
     if min(top_mm, bottom_mm, sides_mm) < 0 or not case.labels[box].size:
         raise ValueError("a crop must take 0 mm or more from each edge, and leave something")
-    return edited(case, "crop", case.scan.hu[box], case.labels[box], grid_of(case.scan.grid, box))
+    return edited(case, "crop", case.scan.hu[box], case.labels[box], part_of(case.scan.grid, box))
 
 
 def retag(case: ColonCase, seed: Seed, strength: float) -> ColonCase:

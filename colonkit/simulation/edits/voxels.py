@@ -36,8 +36,3 @@ def rough_distance_mm(mask: np.ndarray, spacing_kji_mm: ArrayLike, limit_mm: flo
             np.minimum(rows[1:], rows[:-1] + step, out=rows[1:])
             np.minimum(rows[:-1], rows[1:] + step, out=rows[:-1])
     return distance / np.float32(_TENTHS)
-
-
-def grid_of(grid: Grid, box: tuple[slice, ...]) -> Grid:
-    spans = [range(size)[side] for size, side in zip(grid.shape, box, strict=True)]
-    return grid.subgrid([span.start for span in spans], 1, tuple(map(len, spans)))
