@@ -48,8 +48,8 @@ def _bridge(body: Body, straight_mm: np.ndarray, companion: Companion) -> np.nda
 
     roundness = np.max([near(0.8 * radius_mm) - near(1.8 * radius_mm) for radius_mm in _RADII_MM], axis=0).clip(0)
     costs = (1 + _FAT_COST * (1 - near(2.0))) * np.exp(-_CORD_GAIN * roundness)
+    costs *= companion.bridge_costs(body.grid.subgrid(low + 0.5, 2, hu.shape), body.grid.to_lps(ends_mm / CELL_MM))
     origin_mm = (low + 0.5) * CELL_MM
-    costs *= companion.bridge_costs(body, origin_mm + np.moveaxis(np.indices(hu.shape), 0, -1) * _STEP_MM, ends_mm)
     first, last = np.rint((ends_mm - origin_mm) / _STEP_MM).astype(int).clip(0, np.subtract(hu.shape, 1))
     cells, _ = skimage.graph.route_through_array(costs, first, last)
     return curves.smooth(np.r_[ends_mm[:1], origin_mm + np.array(cells) * _STEP_MM, ends_mm[1:]], 1.5)

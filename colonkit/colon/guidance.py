@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from colonkit.colon.body import Body
 from colonkit.colon.classify import Probabilities
 from colonkit.colon.link_candidates import Candidates
 from colonkit.colon.survey import Survey
+from colonkit.scan.grid import Grid
 
 _LEAST_END_ML = 0.3  # a smaller piece is a speck beside the place that was meant
 
@@ -20,8 +20,8 @@ class Companion:
     def link_costs(self, survey: Survey, links: Candidates, costs: np.ndarray) -> np.ndarray:
         return costs
 
-    def bridge_costs(self, body: Body, points_mm: np.ndarray, ends_mm: np.ndarray) -> np.ndarray | float:
-        """How many times dearer it is to pass each point, on a bridge between these ends."""
+    def bridge_costs(self, cells: Grid, ends_lps_mm: np.ndarray) -> np.ndarray | float:
+        """How many times dearer it is to pass each cell, on a bridge between these ends."""
         return 1.0
 
 

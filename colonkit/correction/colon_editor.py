@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from colonkit.correction.foresight import Foresight, piece_of, stretch_of
 from colonkit.correction.from_labels import centerline_of
 from colonkit.correction.marks import SectionMark, check_near, marked, stretch_round
 from colonkit.correction.overlay import Overlay
-from colonkit.correction.pins import Pin, cell_at, cells_of_last, divided_off, pinned
+from colonkit.correction.pins import Pin, cell_at, cells_of_last, pinned
 from colonkit.correction.repainting import Canvas
 from colonkit.correction.shape import Shape, labelled_cells
 from colonkit.errors import RefusedInputError
@@ -39,6 +40,12 @@ class _Said:
     pins: tuple[Pin, ...] = ()
     marks: tuple[SectionMark | actions.MoveBorder, ...] = ()
     edits: Overlay = field(default_factory=Overlay)
+
+
+class _Solved(NamedTuple):
+    analysis: ColonAnalysis
+    solution: Solution
+    is_off: np.ndarray
 
 
 class ColonEditor(Editor[_Said, ColonResult]):
@@ -60,7 +67,7 @@ class ColonEditor(Editor[_Said, ColonResult]):
     ) -> None:
         self.analysis = scan if isinstance(scan, ColonAnalysis) else analyse_colon(scan, model=model, observer=observer)
         self._canvas = Canvas(self.analysis.upright, self.analysis.survey.lumen)
-        self._solved: deque[tuple[_Said, ColonAnalysis, Solution]] = deque(maxlen=_SOLUTIONS_KEPT)
+        self._solved: deque[tuple[_Said, _Solved]] = deque(maxlen=_SOLUTIONS_KEPT)
         self._shaped: tuple[Overlay, Shape] | None = None
         super().__init__(self.analysis.scan, _Said(guidance), actions.Side.AUTOMATIC, corrections)
         observer.progress("Drawing the wall", 1.0)
@@ -103,9 +110,9 @@ class ColonEditor(Editor[_Said, ColonResult]):
         raise RefusedInputError("There is no imported annotation to take a side from.")
 
     def _result_of(self, state: _Said) -> ColonResult:
-        analysis, solution = self._solve(state)
+        analysis, solution, is_off = self._solve(state)
         survey, trace, cells = analysis.survey, solution.trace, solution.cells
-        if (is_off := divided_off(survey, state.pins)).any():
+        if is_off.any():
             cells = cells[~is_off[survey.basins.of_cell[cells]]]
         section = solution.centerline.section
         for mark in state.marks:
@@ -122,14 +129,14 @@ class ColonEditor(Editor[_Said, ColonResult]):
             centerline = centerline_of(shape, labels, grid, analysis.model, state.guidance)
         return assemble_result(analysis, solution, labels, content_ml, centerline)
 
-    def _solve(self, state: _Said) -> tuple[ColonAnalysis, Solution]:
-        for said, analysis, solution in self._solved:
+    def _solve(self, state: _Said) -> _Solved:
+        for said, solved in self._solved:
             if said.pins is state.pins and said.guidance is state.guidance:
-                return analysis, solution
-        probabilities = pinned(self.analysis.survey, self.analysis.probabilities, state.pins)
+                return solved
+        probabilities, is_off = pinned(self.analysis.survey, self.analysis.probabilities, state.pins)
         analysis = replace(self.analysis, probabilities=probabilities)
-        self._solved.append((state, analysis, solution := find_solution(analysis, state.guidance)))
-        return analysis, solution
+        self._solved.append((state, solved := _Solved(analysis, find_solution(analysis, state.guidance), is_off)))
+        return solved
 
     def _shape(self, edits: Overlay) -> Shape:
         """The scan's lumen, with what was painted and without what was erased."""

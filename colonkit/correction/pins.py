@@ -32,6 +32,12 @@ class Pin(NamedTuple):
     """Those that the section is given to."""
 
 
+class Pinned(NamedTuple):
+    probabilities: Probabilities
+    is_off: np.ndarray
+    """For each basin, whether it is on the removed side of a piece with contrary pins."""
+
+
 def cell_at(survey: Survey, click: Click, is_offered: np.ndarray | None = None, what: str = "") -> int:
     """The nearest lumen cell, of the offered basins if only some are."""
     lumen, reach = survey.lumen, int(np.ceil(REACH_MM / CELL_MM))
@@ -46,10 +52,10 @@ def cell_at(survey: Survey, click: Click, is_offered: np.ndarray | None = None, 
     return int(cells[is_found][apart_mm[is_near][is_found].argmin()])
 
 
-def pinned(survey: Survey, probabilities: Probabilities, pins: Sequence[Pin]) -> Probabilities:
+def pinned(survey: Survey, probabilities: Probabilities, pins: Sequence[Pin]) -> Pinned:
     """Each pin fixes its piece, and sways the pieces that it touches. One that is divided counts as kept."""
     if not pins:
-        return probabilities
+        return Pinned(probabilities, np.zeros(len(survey.basins), bool))
     regions, scores, standing = survey.regions, log_odds(probabilities.colon), _standing(survey, pins)
     clicked = regions.of_cell[[pin.cell for pin in standing]]
     verdicts, pieces = np.array([1 if pin.is_colon else -1 for pin in standing]), regions.piece[clicked]
@@ -60,7 +66,7 @@ def pinned(survey: Survey, probabilities: Probabilities, pins: Sequence[Pin]) ->
     for region, verdict in zip(clicked, verdicts, strict=True):
         is_alike = verdict * (scores[region] - scores) < _UNLIKE_LOG_ODDS
         fixed[is_alike & (regions.piece == regions.piece[region])] = verdict
-    if (is_off := divided_off(survey, pins)).any():
+    if (is_off := _divided_off(survey, standing)).any():
         fixed[np.bincount(regions.of_cell, ~is_off.take(survey.basins.of_cell)) == 0] = -1
     is_pinned, sway = fixed != 0, _sway(survey, probabilities, clicked, verdicts)
     colon = np.where(sway == 0, probabilities.colon, sigmoid(scores + sway))
@@ -73,15 +79,12 @@ def pinned(survey: Survey, probabilities: Probabilities, pins: Sequence[Pin]) ->
             sections[own], is_changed[own] = _DOUBT, True
             sections[own, min(pin.section, ASCENDING) - 1] = 1
     classes = np.where(is_changed[:, None], np.c_[1 - colon, colon[:, None] * sections], probabilities.classes)
-    return Probabilities(colon, classes, is_pinned)
+    return Pinned(Probabilities(colon, classes, is_pinned), is_off)
 
 
-def divided_off(survey: Survey, pins: Sequence[Pin]) -> np.ndarray:
-    """For each basin, whether it is on the removed side of a piece with contrary pins.
-
-    Two organs can be fused so broadly that one region holds both. They part at the narrowest pass between the pins.
-    """
-    basins, piece, standing = survey.basins, survey.pieces.of_basin, _standing(survey, pins)
+def _divided_off(survey: Survey, standing: Sequence[Pin]) -> np.ndarray:
+    """Two organs can be fused so broadly that one region holds both. They part at the narrowest pass between pins."""
+    basins, piece = survey.basins, survey.pieces.of_basin
     clicked, is_colon = basins.of_cell[[pin.cell for pin in standing]], np.array([p.is_colon for p in standing], bool)
     is_divided = np.isin(piece, np.intersect1d(piece[clicked[is_colon]], piece[clicked[~is_colon]]))
     if not is_divided.any():
@@ -94,9 +97,9 @@ def divided_off(survey: Survey, pins: Sequence[Pin]) -> np.ndarray:
 
 def cells_of_last(survey: Survey, probabilities: Probabilities, pins: Sequence[Pin]) -> np.ndarray:
     """For each cell, whether it is of the last pin's piece and is fixed on that pin's side."""
-    regions, last, now = survey.regions, pins[-1], pinned(survey, probabilities, pins)
+    regions, last, (now, is_off) = survey.regions, pins[-1], pinned(survey, probabilities, pins)
     is_fixed = now.is_pinned & (regions.piece == regions.piece[regions.of_cell[last.cell]])
-    is_colon = (now.colon > 0.5).take(regions.of_cell) & ~divided_off(survey, pins).take(survey.basins.of_cell)
+    is_colon = (now.colon > 0.5).take(regions.of_cell) & ~is_off.take(survey.basins.of_cell)
     return is_fixed.take(regions.of_cell) & (is_colon == last.is_colon)
 
 

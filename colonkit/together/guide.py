@@ -6,12 +6,12 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from colonkit import curves
-from colonkit.colon.body import CELL_MM, Body
 from colonkit.colon.guidance import Companion, Guidance
 from colonkit.colon.link_candidates import Candidates
 from colonkit.colon.survey import Survey
 from colonkit.correction.actions import EditedCurves
 from colonkit.correction.chaining import chained
+from colonkit.scan.grid import Grid
 
 _STEP_MM, _SMOOTHING_MM = 2.0, 10.0  # the artery's own wiggles, and its cusps at feeders, say nothing of the colon
 _BESIDE_MM = (30.0, 45.0)  # from the wall: surely beside the artery, and surely not (12-37 mm in a real scan)
@@ -53,11 +53,11 @@ class ArteryGuide(Companion):
         )
         return np.where(links.neck_mm > 0, costs, guided)
 
-    def bridge_costs(self, body: Body, points_mm: np.ndarray, ends_mm: np.ndarray) -> np.ndarray | float:
+    def bridge_costs(self, cells: Grid, ends_lps_mm: np.ndarray) -> np.ndarray | float:
         """A collapsed colon keeps the distance from its artery that it has at either end."""
-        apart_mm, station = self._index.query(body.grid.to_lps(ends_mm / CELL_MM))
+        apart_mm, station = self._index.query(ends_lps_mm)
         if apart_mm.max() > _FARTHEST_MM:
             return 1.0
         beside = KDTree(self._line_lps_mm[max(station.min() - _SPARE_STEPS, 0) : station.max() + _SPARE_STEPS : 2])
-        astray_mm = beside.query(body.grid.to_lps(points_mm / CELL_MM))[0] - apart_mm.mean()
+        astray_mm = beside.query(cells.to_lps(np.moveaxis(np.indices(cells.shape), 0, -1)))[0] - apart_mm.mean()
         return 1 + (astray_mm / _DISTANCE_SIGMA_MM) ** 2
