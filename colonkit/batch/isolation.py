@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import colonkit
+from colonkit.startup import postpone_numpy_tools, reuse_freed_memory
 
 _THREAD_LIMITS = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
@@ -97,6 +98,8 @@ def stop_children(*, busy_too: bool = False) -> None:
 def serve() -> None:
     """The child's side. It ends at once when its parent does, however that went."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    reuse_freed_memory()
+    postpone_numpy_tools()
     pipe, answers, requests = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"), queue.SimpleQueue[Any]()
     with Path(os.devnull).open("r+b") as nowhere:  # libraries print, and may quote a header or a path
         for descriptor in (0, 1, 2):

@@ -19,16 +19,6 @@ class Model:
     sha256: str
 
 
-def load_tool_model(tool: str, path: Path | None) -> Any:
-    if tool == "artery":
-        from colonkit.artery.model import ArteryModel
-
-        return ArteryModel.load(path)
-    from colonkit.colon.model import ColonModel
-
-    return ColonModel.load(path)
-
-
 @dataclass(frozen=True)
 class Job:
     case: Case

@@ -13,12 +13,13 @@ from colonkit.batch.case import Cohort, Outcome, Status
 from colonkit.batch.case_list import write_case_list
 from colonkit.batch.cohort import gather_cohort
 from colonkit.batch.executors import dask_executor, default_jobs, local_executor
-from colonkit.batch.job import Job, Model, attempt, load_tool_model
+from colonkit.batch.job import Job, Model, attempt
 from colonkit.batch.pairs import Pair, attempt_match, find_pairs, not_matched, note_matches
 from colonkit.batch.rows import row_of
 from colonkit.batch.summary import write_summary
 from colonkit.errors import CancelledError, RefusedInputError
 from colonkit.observer import SILENT, Observer
+from colonkit.tools import load_tool_model
 
 DEFAULT_TIMEOUT_S = 900.0  # some hundred times a usual scan's time, and ten times the largest's
 _PathLike = str | os.PathLike[str]

@@ -13,12 +13,13 @@ from PIL import Image
 from colonkit.atomic import scratch_in
 from colonkit.batch import state
 from colonkit.batch.case import Outcome, Status
-from colonkit.batch.job import Job, Model, load_tool_model
+from colonkit.batch.job import Job, Model
 from colonkit.errors import RefusedInputError
 from colonkit.scan.folders import sha256_of
 from colonkit.scan.reading import is_dicom, read_scan
 from colonkit.scan.scan import Scan
 from colonkit.scan.seeds import read_seeds
+from colonkit.tools import load_tool_model
 
 _PREVIEW_PIXELS = (900, 420)
 

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from importlib import import_module
 
 import colonkit
-from colonkit.cli.startup import reuse_freed_memory
 from colonkit.errors import RefusedInputError
+from colonkit.startup import reuse_freed_memory
 
 # Each is a module of this package with `add_arguments(parser)` and `run(arguments) -> int`.
 # Only the one that is asked for is imported, since imports are a good share of a run.

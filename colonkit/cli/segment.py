@@ -8,12 +8,12 @@ from typing import Any
 import colonkit
 from colonkit.cli.correcting import add_correction_arguments, check_output, corrections_of
 from colonkit.cli.progress import ProgressBar, print_doubts
-from colonkit.cli.startup import importing_meanwhile
 from colonkit.colon.result import Colon
 from colonkit.errors import RefusedInputError
-from colonkit.observer import Observer
 from colonkit.scan.reading import read_scan
 from colonkit.scan.scan import Scan
+from colonkit.startup import importing_meanwhile
+from colonkit.tools import load_tool_model
 
 _NEEDED = ("colonkit.colon.pipeline", "scipy.ndimage", "scipy.sparse.csgraph", "networkx", "colonkit.colon.outputs")
 
@@ -31,11 +31,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     check_output(arguments, "colon")
+    model = arguments.model and load_tool_model("colon", arguments.model)  # to refuse it before the scan is read
     with importing_meanwhile(*_NEEDED), ProgressBar() as bar:
         started = time.perf_counter()
         scan = read_scan(arguments.scan, series=arguments.series, observer=bar)
         read = time.perf_counter()
-        result = _segment(scan, arguments, bar)
+        result = _segment(scan, arguments, {"model": model, "observer": bar})
         seconds = {"read": read - started, "segment": time.perf_counter() - read}
         colonkit.write_colon(result, scan, arguments.output, seconds)
     print(f"Colon: {result.volume_ml:.0f} mL, {result.centerline.length_mm:.0f} mm long. Results in {arguments.output}")
@@ -43,10 +44,9 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _segment(scan: Scan, arguments: argparse.Namespace, observer: Observer) -> Colon:
+def _segment(scan: Scan, arguments: argparse.Namespace, options: dict[str, Any]) -> Colon:
     """The editors and the guide load on first use, so a plain run does not wait for them."""
     corrections = corrections_of(arguments, "colon", scan)
-    options: dict[str, Any] = {"model": arguments.model, "observer": observer}
     if arguments.start_from:
         if arguments.artery:
             raise RefusedInputError("--artery guides segmentation, which --start-from leaves out. Give only one.")

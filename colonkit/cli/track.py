@@ -9,12 +9,12 @@ import colonkit
 from colonkit.artery.result import DEFAULT_THRESHOLD, ArteryResult
 from colonkit.cli.correcting import add_correction_arguments, check_output, corrections_of
 from colonkit.cli.progress import ProgressBar, print_doubts
-from colonkit.cli.startup import importing_meanwhile
 from colonkit.errors import RefusedInputError
-from colonkit.observer import Observer
 from colonkit.scan.reading import read_scan
 from colonkit.scan.scan import Scan
 from colonkit.scan.seeds import read_seeds
+from colonkit.startup import importing_meanwhile
+from colonkit.tools import load_tool_model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,21 +41,21 @@ def run(arguments: argparse.Namespace) -> int:
     if not 0 <= arguments.threshold <= 1:
         raise RefusedInputError(f"--threshold must be from 0 to 1, not {arguments.threshold}.")
     check_output(arguments, "artery")
+    model = arguments.model and load_tool_model("artery", arguments.model)  # to refuse it before the scan is read
     with ProgressBar() as bar:
         with importing_meanwhile("colonkit.artery.track", "colonkit.artery.outputs"):
             started = time.perf_counter()
             scan = read_scan(arguments.scan, series=arguments.series, observer=bar)
             seconds = {"read": time.perf_counter() - started}
-        result = _track(scan, arguments, bar)
+        result = _track(scan, arguments, {"model": model, "observer": bar})
         colonkit.write_artery(result, scan, arguments.output, seconds)
     print(f"Marginal artery: {result.length_mm:.0f} mm. Results in {arguments.output}")
     print_doubts(result.doubts)
     return 0
 
 
-def _track(scan: Scan, arguments: argparse.Namespace, observer: Observer) -> ArteryResult:
+def _track(scan: Scan, arguments: argparse.Namespace, options: dict[str, Any]) -> ArteryResult:
     seeds, corrections = read_seeds(arguments.seeds, scan.grid), corrections_of(arguments, "artery", scan)
-    options: dict[str, Any] = {"model": arguments.model, "observer": observer}
     if arguments.colon:
         from colonkit.review.opening import centerline_in
 

@@ -9,7 +9,6 @@ from typing import Any
 
 from colonkit.annotations.pairs import listed
 from colonkit.atomic import staged
-from colonkit.batch.job import load_tool_model
 from colonkit.datasets.finding import find_dataset
 from colonkit.errors import RefusedInputError
 from colonkit.evaluation.papers import PUBLISHED
@@ -20,6 +19,7 @@ from colonkit.observer import SILENT, Observer, Share
 from colonkit.provenance import versions
 from colonkit.scan.tables import write_table
 from colonkit.scan.writing import write_record
+from colonkit.tools import load_tool_model
 
 FORMAT_VERSION = 1
 _RECORD = "evaluation.json"

@@ -14,7 +14,6 @@ from colonkit.annotations.masks import check_on_lumen, read_mask
 from colonkit.annotations.pairing import find_pairs
 from colonkit.annotations.pairs import Pair
 from colonkit.annotations.tracings import read_tracing, seeds_along
-from colonkit.batch.job import load_tool_model
 from colonkit.batch.running import run_batch
 from colonkit.batch.state import unclaimed_key
 from colonkit.colon.pipeline import segment_colon
@@ -32,6 +31,7 @@ from colonkit.scan.label_maps import read_segmentation
 from colonkit.scan.scan import Scan
 from colonkit.scan.tables import write_table
 from colonkit.scan.writing import write_curves, write_segmentation
+from colonkit.tools import load_tool_model
 
 SEEDS = "seeds.csv"
 """In an imported artery's revision: the seeds that its tracing implies."""

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, cast
 
 from colonkit.annotations.pairs import listed
-from colonkit.batch.job import load_tool_model
 from colonkit.datasets.finding import LabelledScan, find_dataset
 from colonkit.datasets.patients import held_out_patients
 from colonkit.errors import RefusedInputError
@@ -18,6 +17,7 @@ from colonkit.evaluation.statistics import Summary, summarise
 from colonkit.observer import SILENT, Observer, Share
 from colonkit.parallel import in_processes
 from colonkit.provenance import versions
+from colonkit.tools import load_tool_model
 from colonkit.training.cache import FOLDER_NAME, Arrays, Cache, key_of
 from colonkit.training.dataset_card import write_card
 from colonkit.training.lessons import Lessons

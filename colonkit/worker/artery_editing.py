@@ -33,10 +33,10 @@ class ArteryEditing(Editing):
             editor = colonkit.open_artery(scan, inputs["case"]["folder"], model=inputs["model"], observer=observer)
         super().__init__(scan, inputs, editor)
 
-    def follow(self, observer: Observer, steps: list[Message]) -> None:
+    def follow(self, observer: Observer, steps: list[Message], *, is_drawn: bool = False) -> None:
         """A way cannot be foreseen. But once it is found, it is quicker to show than the whole result."""
         before = self.editor.result.curves_lps_mm
-        super().follow(observer, steps)
+        super().follow(observer, steps, is_drawn=is_drawn)
         now = self.editor.result.curves_lps_mm
         changed = {Change.GAIN: strays_of(now, before), Change.LOSS: strays_of(before, now)}
         if shapes := {change: {"lines_lps_mm": lines} for change, lines in changed.items() if lines}:

@@ -38,21 +38,38 @@ class Editing(ABC):
         self.scan, self.inputs, self.editor = scan, inputs, editor
         self.steps = [to_json(correction) for correction in editor.corrections]
         self._hints: dict[int, Hint | None] = {}
+        self._passed_over: set[int] = set()
 
-    def follow(self, observer: Observer, steps: list[Message]) -> None:
-        """Where a step can be foreseen, the observer gets a `Hint` before it is made or undone."""
+    def follow(self, observer: Observer, steps: list[Message], *, is_drawn: bool = False) -> None:
+        """Where a step can be foreseen, the observer gets a `Hint` before it is made or undone.
+
+        A saved scene's steps were made on another version's result, and may not fit this one's. They are passed over,
+        since what is drawn holds their outcome. Only a new step is refused: the last, when nothing is drawn.
+        """
         while self.steps != steps[: len(self.steps)]:
-            if hint := self._hints.pop(len(self.steps) - 1, None):
-                observer.frame(hint.undone)
-            self.editor.undo()
-            self.steps.pop()
-        for step in steps[len(self.steps) :]:
-            observer.progress("Correcting", len(self.steps) / len(steps))
-            if hint := self._hint_of(correction := from_json(step, self.tool)):
-                observer.frame(hint)
-            self.editor.apply(correction)
-            self._hints[len(self.steps)] = hint
+            self._undo(observer)
+        for number, step in enumerate(steps[len(self.steps) :], len(self.steps)):
+            observer.progress("Correcting", number / len(steps))
+            correction = from_json(step, self.tool)
+            try:
+                if hint := self._hint_of(correction):
+                    observer.frame(hint)
+                self.editor.apply(correction)
+                self._hints[number] = hint
+            except RefusedInputError:
+                if number == len(steps) - 1 and not is_drawn:
+                    raise
+                self._passed_over.add(number)
             self.steps.append(step)
+
+    def _undo(self, observer: Observer) -> None:
+        number = len(self.steps) - 1
+        if hint := self._hints.pop(number, None):
+            observer.frame(hint.undone)
+        if number not in self._passed_over:
+            self.editor.undo()
+        self._passed_over.discard(number)
+        self.steps.pop()
 
     def absorb(self, drawn: Message) -> None:
         """Make a correction of whatever the scene's result has that the editor's has not."""

@@ -63,7 +63,7 @@ class Session:
 
     def correct(self, observer: Observer, drawn: Message | None, is_strict: bool = True, **state: Any) -> Message:
         """The result after `steps`, and after whatever was `drawn` on it by hand. That makes one more step, `edit`."""
-        editing, was_absorbed = self._edited(observer, **state), False
+        editing, was_absorbed = self._edited(observer, **state, is_drawn=bool(drawn)), False
         with suppress(*() if is_strict else (RefusedInputError,)):
             if drawn:
                 editing.absorb(drawn)
@@ -72,7 +72,7 @@ class Session:
         return {"found": editing.describe(observer), "edit": edit, "was_absorbed": was_absorbed}
 
     def write(self, observer: Observer, drawn: Message | None, folder: str, **state: Any) -> None:
-        editing = self._edited(Share(observer, 0, 0.5), **state)  # which passes on no frames
+        editing = self._edited(Share(observer, 0, 0.5), **state, is_drawn=bool(drawn))  # which passes on no frames
         if drawn:
             editing.absorb(drawn)
         observer.progress("Saving", 0.5)
@@ -136,11 +136,13 @@ class Session:
             self._tracker = version, Tracker(self.scan, model)
         return self._tracker[1]
 
-    def _edited(self, observer: Observer, tool: str, inputs: Message, steps: list[Message]) -> "Editing":
+    def _edited(
+        self, observer: Observer, tool: str, inputs: Message, steps: list[Message], is_drawn: bool = False
+    ) -> "Editing":
         from colonkit.worker.editing import start_editing
 
         if self._editing is None or self._editing.inputs != inputs:
             tracking = lambda: self._tracker_with(inputs["model"]).tracking(observer, inputs)  # noqa: E731
             self._editing = start_editing(tool, self.scan, inputs, observer, tracking)
-        self._editing.follow(observer, steps)
+        self._editing.follow(observer, steps, is_drawn=is_drawn)
         return self._editing

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from importlib.util import LazyLoader, find_spec, module_from_spec
 from threading import Thread
 
 _SWITCH_S = 1e-4  # numpy hands the interpreter back after every call, and would wait 5 ms to have it again
@@ -16,6 +17,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # glibc's malloc.h
 @contextmanager
 def importing_meanwhile(*modules: str) -> Iterator[None]:
     """Import what will be asked for later while the block runs, in the order in which it is needed."""
+    postpone_numpy_tools()
     interval_s, importer = sys.getswitchinterval(), Thread(target=lambda: list(map(import_module, modules)))
     sys.setswitchinterval(_SWITCH_S)
     gc.disable()  # it would search the libraries' objects again and again, for nothing
@@ -26,6 +28,17 @@ def importing_meanwhile(*modules: str) -> Iterator[None]:
         importer.join()
         gc.enable()
         sys.setswitchinterval(interval_s)
+
+
+def postpone_numpy_tools() -> None:
+    """SciPy looks up every name in NumPy, and so would import its Fortran compiler and its test tools."""
+    import numpy as np
+
+    for name in "f2py", "testing":
+        if f"numpy.{name}" not in sys.modules and (spec := find_spec(f"numpy.{name}")) and spec.loader:
+            spec.loader = LazyLoader(spec.loader)
+            vars(np)[name] = sys.modules[spec.name] = module_from_spec(spec)
+            spec.loader.exec_module(sys.modules[spec.name])
 
 
 def reuse_freed_memory() -> None:
