@@ -34,11 +34,12 @@ from colonkit.scan.seeds import SEED_NAMES
 from colonkit.simulation.angiography.cases import read_case, real_scans
 from colonkit.simulation.angiography.patient import Angiogram, simulate_angiography
 
-FIRST_SEED = 20_000  # far from those that the model was trained on
+FIRST_SEED = 30_000  # far from those that the model was trained on
 BAD_F1 = 0.7
 SHIFTED_RUNS, MINIMAL_PATHS = 10, 30
 # Each addition of ours, and what to put in the place of names in `colonkit.artery` to go without it.
 TRACKING_ABLATIONS = {
+    "Baring the image of organs": {"ridges.bared": np.zeros_like},
     "The guide": {"exploration._STRAYING": (0, 0, 0)},
     "Looking ahead": {"bifurcation._AHEAD_LIKELIHOOD": 1},
     "Tracking further where the route is weak": {"track.weak_places_mm": lambda *_: ()},
@@ -48,7 +49,7 @@ ROUTE_ABLATIONS = {
     "The cost of twigs": {"route._FAINT_COST": 0},
     "The cost of trunks": {"route._TRUNK_COST": 0},
     "The cost of swerving": {"route._SWERVE_COST": 0},
-    "Rivals to shortcuts": {"track.without_shortcuts": lambda _, route: route},
+    "Rivals to shortcuts": {"track.without_shortcuts": lambda _, route: (route, 0.0 * route)},
     "Bridging": {"bridging._LONGEST_BRIDGE_MM": 0},
 }
 
@@ -139,7 +140,8 @@ def ablation(model: ArteryModel, seeds: range) -> None:
             with ExitStack() as stack:
                 for target, value in (changes | (_replaying(tracking) if name in ROUTE_ABLATIONS else {})).items():
                     stack.enter_context(patch(f"colonkit.artery.{target}", value))
-                rows[name].append(outcome(track_artery(tracking.analysis, case.seeds_lps_mm), case))
+                source = case.scan if "ridges.bared" in changes else tracking.analysis  # its cues are cached
+                rows[name].append(outcome(track_artery(source, case.seeds_lps_mm, model=model), case))
     print_table(rows)
     for name in ("Nothing", *TRACKING_ABLATIONS):
         print(f"{name} left out: {np.mean([each.tracked_m for each in rows[name]]):.1f} m of vessel tracked.")

@@ -91,7 +91,7 @@ def hard_shapes(arguments: argparse.Namespace) -> Cases:
 
 
 def drawn(arguments: argparse.Namespace) -> Cases:
-    for seed in range(FIRST_SEED + 2000, FIRST_SEED + 2000 + arguments.drawn):
+    for seed in range(FIRST_SEED + 3000, FIRST_SEED + 3000 + arguments.drawn):
         yield f"seed {seed}", simulate_colonography(seed)
 
 

@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from colonkit.together.guide import guided_by_artery as guided_by_artery
     from colonkit.training.from_dataset import train_on_dataset as train_on_dataset
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOME_OF = {
     "CancelledError": "errors",

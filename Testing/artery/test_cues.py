@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from scipy.ndimage import white_tophat
 
 from colonkit.artery import hessian
 from colonkit.artery.analysis import ArteryAnalysis
@@ -78,6 +79,21 @@ def test_a_faint_vessel_beside_an_organ_is_likely_and_its_edge_and_the_noise_are
     aside_mm = np.linalg.norm(found.points_mm[:, :2] - 38, axis=1)
     assert np.median(found.likelihood[aside_mm < 1]) > 0.7
     assert np.count_nonzero(found.likelihood[aside_mm > 3] > 0.65) <= 2
+
+
+@given(arrays(np.float32, (12, 12, 12), elements=st.integers(-200, 500)))
+def test_baring_is_a_top_hat_away_from_the_rim(fine):
+    assert np.array_equal(hessian.bared(fine)[4:-4, 4:-4, 4:-4], white_tophat(fine, 5)[4:-4, 4:-4, 4:-4])
+
+
+def test_a_faint_vessel_in_a_narrow_sleeve_of_fat_is_likely_all_along(model):
+    def organ(x, y, z):
+        return -15 + 90 * np.tanh(1.3 * (np.hypot(x - 38, y - 38) - 2.8)) + 0 * z
+
+    scan = phantom(tube((38, 38, 5), (38, 38, 85), radius_mm=0.5), organ=organ)
+    found = ArteryAnalysis(scan, model).candidates((1, 1, 1))
+    is_on = (np.linalg.norm(found.points_mm[:, :2] - 38, axis=1) < 1) & (found.likelihood > 0.5)
+    assert np.diff(np.sort(np.r_[25.6, found.points_mm[is_on, 2], 51.2])).max() < 3
 
 
 def test_termination_sees_gas_and_organs(model):

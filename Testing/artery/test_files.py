@@ -10,11 +10,13 @@ from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkIOXML import vtkXMLPolyDataReader
 
 from colonkit import RefusedInputError
+from colonkit.artery.cues import CUES
 from colonkit.artery.model import ArteryModel
 from colonkit.artery.outputs import write_artery
 from colonkit.cli.main import main
 from colonkit.evaluation.artery import score_artery
 from colonkit.learning.model_file import DEFAULT_MODELS, load_model, save_model
+from colonkit.learning.trees import Trees
 from colonkit.simulation.angiography.cases import write_case
 
 
@@ -93,3 +95,21 @@ def test_a_model_that_does_not_fit_is_refused(tmp_path, features, arrays, cause)
     save_model(tmp_path / "model.npz", "artery", description, kept | arrays)
     with pytest.raises(RefusedInputError, match=cause):
         ArteryModel.load(tmp_path / "model.npz")
+
+
+def test_a_model_that_knows_fewer_cues_finds_its_own_by_name(tmp_path):
+    file = load_model(None, "artery")
+    kept = {name: array for name, array in file.arrays.items() if name != "description"}
+    stump = Trees(*map(np.array, ([0], [0], [1, 0, 0], [50, np.inf, np.inf], [1, 1, 2], [0, 0.25, 0.75], [0.0])))
+    features = file.description["features"] | {"likelihood": ["intensity", "centre_hu"]}
+    save_model(
+        tmp_path / "old.npz", "artery", {"features": features, "origin": {}}, kept | stump.to_arrays("likelihood")
+    )
+    cues = 100.0 * np.array([np.not_equal(CUES, "centre_hu"), np.equal(CUES, "centre_hu")])
+    assert ArteryModel.load(tmp_path / "old.npz").likelihood.predict(cues)[:, 0].tolist() == [0.25, 0.75]
+
+
+@pytest.mark.parametrize("words", [["segment"], ["track", "--seeds", "seeds.fcsv"]])
+def test_a_bad_model_is_refused_before_the_scan_is_read(tmp_path, capsys, words):
+    assert main([*words, "absent.nii.gz", "--model", str(tmp_path / "absent.npz"), "-o", str(tmp_path / "out")]) == 2
+    assert "absent.npz" in capsys.readouterr().err

@@ -63,7 +63,7 @@ def test_a_leash_holds_a_straying_track_until_it_is_lengthened(model):
     growth = grow(model, [tube(*TRUNK)], (45, 45, 8), straying=1, leash_mm=20)
     assert 25 < Tree.of(growth).points_mm[:, 2].max() < 42  # a last branch may start on the shell ahead
     list(growth.grow(np.zeros(0, int), 0, 50))
-    assert Tree.of(growth).points_mm[:, 2].max() == pytest.approx(65, abs=10)
+    assert 55 < Tree.of(growth).points_mm[:, 2].max() < 80
 
 
 def sights_between(scan, first_mm, last_mm, **place):

@@ -15,18 +15,17 @@ RIGHT_ARCADE = [SMA, (-20, 0, -70)]
 SAG = [SMA, (10, 0, -110), (45, 0, -110), FLEXURE]
 
 
-def solve(*tracks, waypoints=(SMA, FLEXURE, IMA), avoid=()):
+def solve(*tracks, waypoints=(SMA, FLEXURE, IMA), avoid=(), strengths_hu=0):
     """Each track is its knots and its confidence."""
     lines = [resample(np.array(knots, float), 1.4) for knots, _ in tracks]
     sizes = [len(line) for line in lines]
     firsts = np.repeat(np.cumsum([0, *sizes[:-1]]), sizes)
     count, confidence = sum(sizes), np.repeat([value for _, value in tracks], sizes)
     parents = np.where(firsts == np.arange(count), -1, np.arange(count) - 1)
-    tree = Tree(
-        np.concatenate(lines), parents, firsts, np.ones(count), np.zeros((count, len(CUES))), np.zeros((count, 3))
-    )
+    cues = np.outer(np.repeat(np.broadcast_to(strengths_hu, len(sizes)), sizes), np.equal(CUES, "vesselness"))
+    tree = Tree(np.concatenate(lines), parents, firsts, np.ones(count), cues * 1.0, np.zeros((count, 3)))
     links = link(tree, confidence, np.array(waypoints, float), np.reshape(avoid, (-1, 3)))
-    route = without_shortcuts(links, best_route(links))
+    route = without_shortcuts(links, best_route(links)).route
     return tree, links, without_feeders(tree, links, route)
 
 
@@ -41,8 +40,8 @@ def test_the_long_confident_arcade_beats_a_short_feeder():
     assert not passes(solution, (50, 0, 30))
 
 
-@pytest.mark.parametrize(("across", "is_sag_kept"), [(0.15, True), (0.4, False)])
-def test_a_deep_sag_beats_a_cheaper_way_across_it_only_if_that_looks_unlike_an_arcade(across, is_sag_kept):
+@pytest.mark.parametrize(("across", "is_sag_kept"), [(0.15, True), (0.9, False)])
+def test_a_deep_sag_beats_a_cheaper_way_across_it_unless_that_looks_far_more_like_the_arcade(across, is_sag_kept):
     solution = solve((SAG, 0.4), (DESCENDING, 0.6), ([SMA, FLEXURE], across))
     _, links, _ = solution
     assert not passes((None, links, best_route(links)), SAG[1])
@@ -96,3 +95,20 @@ def test_confidence_falls_away_from_the_arcade_and_its_continuation_is_offered()
     assert rest.confidence[-1] == 0.1
     assert len(rest.beyond[0]) == 0
     assert np.allclose(tree.points_mm[rest.beyond[1][-1]], (60, 0, -130))
+
+
+def test_of_two_ways_one_that_outshines_the_seeds_is_a_feeder():
+    tracks = (TRANSVERSE, 0.5), (DESCENDING, 0.6), ([(2, 2, 0), (40, 50, -10), (98, 2, 60)], 0.7)
+    assert not passes(solve(*tracks, strengths_hu=(30, 30, 30)), TRANSVERSE[1])
+    assert passes(solve(*tracks, strengths_hu=(30, 30, 90)), TRANSVERSE[1])
+
+
+def test_suspicion_lies_where_another_way_is_as_good():
+    def by_leg(*rivals):
+        _, links, _ = solve((TRANSVERSE, 0.6), (DESCENDING, 0.6), *rivals)
+        route, suspicion = without_shortcuts(links, best_route(links))
+        return np.add.reduceat(suspicion, [0, np.linalg.norm(links.points_mm[route] - FLEXURE, axis=1).argmin()])
+
+    assert by_leg().max() < 0.5
+    transverse, descending = by_leg(([FLEXURE, (100, 40, -20), IMA], 0.6))
+    assert transverse < 1 < 2.5 < descending

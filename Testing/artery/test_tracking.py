@@ -190,12 +190,12 @@ def test_a_seed_on_a_trunk_is_named_but_not_one_on_a_bright_fork(model, radius_m
 def test_a_long_weak_stretch_is_doubted_where_it_lies_but_one_gap_is_only_a_finding(result):
     def doubts(**changes):
         changed = replace(result, arcade=replace(result.arcade, **changes))
-        return list(arcade_doubts(changed, np.zeros((3, 3)), np.empty((0, 3))))
+        return list(arcade_doubts(changed, np.zeros((3, 3)), np.empty((0, 3)), np.empty((0, 4))))
 
     arc_mm = result.arcade.arc_mm
-    [doubt] = doubts(confidence=np.where(abs(arc_mm - 100) < 40, 0.52, 0.9))
+    [doubt] = doubts(confidence=np.where(abs(arc_mm - 100) < 55, 0.51, 0.9))
     assert doubt.code == "low_confidence"
-    assert 60 < arc_mm[KDTree(result.arcade.points_lps_mm).query(doubt.position_lps_mm)[1]] < 140
+    assert 45 < arc_mm[KDTree(result.arcade.points_lps_mm).query(doubt.position_lps_mm)[1]] < 155
     [finding] = doubts(confidence=np.full(len(arc_mm), 0.9), is_gap=abs(arc_mm - 100) < 20)
     assert finding.code in FINDINGS
 

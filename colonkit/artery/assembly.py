@@ -11,7 +11,7 @@ from colonkit.artery.measuring import apparent_radii_mm, colon_beside
 from colonkit.artery.prune import Offshoots
 from colonkit.artery.result import DEFAULT_THRESHOLD, Arcade, Branch
 from colonkit.artery.tree import Tree
-from colonkit.curves import tangents
+from colonkit.curves import arc_lengths_mm, stretches, tangents
 from colonkit.scan.scan import Scan
 from colonkit.scan.seeds import SEED_NAMES
 
@@ -30,9 +30,10 @@ def build_arcade(
     else:
         line_mm, sight = np.linspace(route_mm[0], route_mm[-1], 3), np.full(3, Sight.GAP)
     own = gaussian_filter1d(confidence[KDTree(route_mm).query(line_mm)[1]], 4.0, mode="nearest")
-    for end, inner in ((0, 1), (-1, -2)):  # a lone seed beyond a gap is no sight of a vessel
-        if sight[inner] == Sight.GAP:
-            sight[end] = Sight.GAP
+    arc_mm = arc_lengths_mm(line_mm)
+    for start, stop in stretches(sight != Sight.GAP):  # a lone seed or a speck beside a gap is no sight of a vessel
+        if arc_mm[stop - 1] - arc_mm[start] < _UNSEEN_MM:
+            sight[start:stop] = Sight.GAP
     colon_mm = colon_beside(scan, line_mm, surroundings)
     return measured_line(scan, line_mm, sight, own, colon_mm), to_lps(scan.grid, colon_mm)
 

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from colonkit.artery.bowel_gas import Abdomen
 from colonkit.artery.colon_map import SEED_STATIONS, ColonShape, known_colon, register_colon
-from colonkit.artery.cues import CUES
+from colonkit.artery.cues import CUES, PAPER_CUES
 from colonkit.artery.geometry import dot, unit
 from colonkit.artery.particles import STEP_MM
 from colonkit.artery.tree import TOUCH_MM, Tree
@@ -34,8 +34,7 @@ PLACE_FEATURES = (
     "runs_outward",
     "reach_over_seeds",
 )
-_AVERAGED_CUES = ("intensity", "vesselness", "ray_length_mm", "slab_mip", "spanning_tree", "vesselness_1.8mm")
-THOROUGHFARE_FEATURES = ("onward_mm", "second_onward_mm", "detour")
+_AVERAGED_CUES = (*PAPER_CUES, "bare_vesselness", "vesselness_1.8mm")
 PRUNING_FEATURES = (
     *PLACE_FEATURES,
     *(f"mean_{cue}" for cue in _AVERAGED_CUES),
@@ -46,7 +45,9 @@ PRUNING_FEATURES = (
     "track_length_mm",
     "parallel_vessels_mm",
     "side_branches_mm",
-    *THOROUGHFARE_FEATURES,
+    "onward_mm",
+    "second_onward_mm",
+    "detour",
 )
 
 

@@ -14,6 +14,7 @@ from colonkit.artery.ridges import BLOCK_CELLS, MARGIN_CELLS, Crests
 PAPER_CUES = ("intensity", "vesselness", "ray_length_mm", "slab_mip", "spanning_tree")
 _RINGS_MM = (2.0, 3.6)  # just outside a 2 mm vessel, and beyond its companion vein
 _RING_CUES = ("over_brightest", "over_third_brightest", "over_median", "darkest", "over_darkest_pair")
+_BARE_CUES = ("vesselness", "spanning_tree", "line_hu", "axis_near_hu", "axis_far_hu", "ring_hu", "ring_bright_hu")
 CUES = (
     *PAPER_CUES,
     "tree_alignment",
@@ -27,6 +28,7 @@ CUES = (
     "vesselness_over_noise",
     *(f"vesselness_{scale_mm}mm" for scale_mm in SCALES_MM),
     *(f"ring_{radius_mm}mm_{name}" for radius_mm in _RINGS_MM for name in _RING_CUES),
+    *(f"bare_{name}" for name in _BARE_CUES),
 )
 
 _SIDE = BLOCK_CELLS + 2 * MARGIN_CELLS
@@ -54,7 +56,9 @@ def measure_cues(crests: Crests) -> np.ndarray:
     strongest = crests.vesselness.max(axis=0)
     first, second, third = crests.eigenvalues[:, crests.vesselness.argmax(axis=0), np.arange(len(flat))]
     centre_hu = fine.take(flat)
-    rings_hu, axis_hu = _probe(crests)
+    probes = _probes(crests)
+    rings_hu, axis_hu = _probed(fine, probes)
+    spread, bare_spread, alignment = _spanning_tree(crests, strongest)
     ring_mean_hu = rings_hu[0].mean(axis=0)
     line_hu = (centre_hu + axis_hu[0] + axis_hu[1]) / 3
     columns = [
@@ -62,14 +66,15 @@ def measure_cues(crests: Crests) -> np.ndarray:
         strongest,
         _ray_lengths_mm(fine, flat),
         _slab_mip(fine, crests.cells, centre_hu),
-        *_spanning_tree(crests, strongest),
+        spread,
+        alignment,
         centre_hu,
         line_hu - ring_mean_hu,
         axis_hu[2:4].min(axis=0) - ring_mean_hu,
         axis_hu[4:].mean(axis=0) - ring_mean_hu,
         abs(axis_hu[:4] - line_hu).mean(axis=0) / (abs(line_hu - ring_mean_hu) + 10),
-        second / first,
-        third / second,
+        second / np.minimum(first, -1e-3),
+        third / np.minimum(second, -1e-3),
         strongest / crests.noise_hu,
         *crests.vesselness,
     ]
@@ -77,16 +82,35 @@ def measure_cues(crests: Crests) -> np.ndarray:
         ordered = np.sort(ring_hu, axis=0)
         darkest_pair = np.maximum(ring_hu[:4], ring_hu[4:]).min(axis=0)  # both sides of a sheet of fat
         columns += [*(line_hu - ordered[[7, 5, 3]]), ordered[0], line_hu - darkest_pair]
+    (ring_hu, _), axis_hu = _probed(crests.bare, probes)
+    columns += [
+        crests.bare_vesselness,
+        bare_spread,
+        (crests.bare.take(flat) + axis_hu[0] + axis_hu[1]) / 3,
+        axis_hu[2:4].min(axis=0),
+        axis_hu[4:].mean(axis=0),
+        ring_hu.mean(axis=0),
+        np.maximum(ring_hu[:4], ring_hu[4:]).min(axis=0),
+    ]
     return np.array(columns, np.float32).T
 
 
-def _probe(crests: Crests) -> tuple[np.ndarray, np.ndarray]:
-    """HU on the rings, shape (rings, angles, points), and along the tangent, shape (places, points)."""
+def strength_hu(cues: np.ndarray) -> np.ndarray:
+    """The vesselness of each row, with the organs or without them."""
+    return np.maximum(cues[:, CUES.index("vesselness")], cues[:, CUES.index("bare_vesselness")])
+
+
+def _probes(crests: Crests) -> np.ndarray:
+    """The flat index of each of `_PROBES_MM` round each point."""
     frames = np.stack([*normals(crests.tangents), crests.tangents]).astype(np.float32)
     offsets = np.rint(_PROBES_MM / CELL_MM @ frames.reshape(3, -1)).reshape(len(_PROBES_MM), -1, 3)
-    hu = crests.fine.take((offsets @ _STRIDES.astype(np.float32)).astype(np.intp) + crests.cells @ _STRIDES)
-    rings, axis = np.split(hu, [-len(_AXIS_MM)])
-    return rings.reshape(len(_RINGS_MM), len(_ANGLES), 3, hu.shape[1]).mean(axis=2), axis
+    return (offsets @ _STRIDES.astype(np.float32)).astype(np.intp) + crests.cells @ _STRIDES
+
+
+def _probed(image: np.ndarray, probes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """HU on the rings, shape (rings, angles, points), and along the tangent, shape (places, points)."""
+    rings, axis = np.split(image.take(probes), [-len(_AXIS_MM)])
+    return rings.reshape(len(_RINGS_MM), len(_ANGLES), 3, probes.shape[1]).mean(axis=2), axis
 
 
 def _ray_lengths_mm(fine: np.ndarray, flat: np.ndarray) -> np.ndarray:
@@ -111,22 +135,22 @@ def _slab_mip(fine: np.ndarray, cells: np.ndarray, centre_hu: np.ndarray) -> np.
     return total
 
 
-def _spanning_tree(crests: Crests, strength: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Vesselness, and agreement in direction, spread along a minimum spanning tree of the crests (section 5.5).
+def _spanning_tree(crests: Crests, vesselness: np.ndarray) -> list[np.ndarray]:
+    """Both kinds of vesselness, and agreement in direction, spread along the crests' minimum spanning tree (5.5).
 
     The tree joins strong points first, so a faint point on the way between two strong ones takes on their strength.
     """
-    count = len(strength)
+    count, strength = len(vesselness), np.maximum(vesselness, crests.bare_vesselness)
     a, b = KDTree(crests.points_mm, balanced_tree=False).query_pairs(_TREE_REACH_MM, output_type="ndarray").T
     if not len(a):
-        return np.zeros(count), np.zeros(count)
+        return [np.zeros(count)] * 3
     weights = np.linalg.norm(crests.points_mm[a] - crests.points_mm[b], axis=1) / (strength[a] + strength[b]) + 1e-6
     tree = minimum_spanning_tree(coo_array((weights, (a, b)), shape=(count, count)), overwrite=True)
     a, b = np.repeat(np.arange(count), np.diff(tree.indptr)), tree.indices
     a, b = np.r_[a, b], np.r_[b, a]
     agreement = dot(crests.tangents[a], crests.tangents[b]) ** 4
     shares = np.maximum(np.bincount(a, minlength=count), 2) + 1  # a loose end leaks, so short chains fade
-    spread, aligned = strength, np.bincount(a, agreement, count) / (shares - 1)
+    spread = [vesselness, crests.bare_vesselness, np.bincount(a, agreement, count) / (shares - 1)]
     for _ in range(8):
-        spread, aligned = ((values + np.bincount(a, values[b], count)) / shares for values in (spread, aligned))
-    return spread, aligned
+        spread = [(values + np.bincount(a, values[b], count)) / shares for values in spread]
+    return spread

@@ -1,5 +1,6 @@
 """Gaussian smoothing onto a cubic lattice, and Li's vesselness from the Hessian (section 5.2)."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -10,6 +11,7 @@ from colonkit.scan.scan import Scan
 CELL_MM = 0.8  # about the paper's pixel, so that its lengths in voxels carry over
 FINE_MM = 0.55
 SCALES_MM = (0.8, 1.2, 1.8)  # the paper's seven scales span 0.4 to 1.8 mm; the finest of them answer mostly to noise
+BARED_MM = 0.7  # the scale for the image without its organs
 WINDOW_HU = (-200, 500)  # so that the edges of gas and bone do not drown a vessel beside them
 
 
@@ -26,13 +28,27 @@ def fine_image(scan: Scan, first_mm: np.ndarray, side: int) -> np.ndarray:
     return np.ascontiguousarray(_along_each_axis(crop.clip(*WINDOW_HU, out=crop), *weights[::-1]).T)
 
 
-def smoothed(fine: np.ndarray, margin: int) -> np.ndarray:
-    """The cube at each of `SCALES_MM`, less a margin of cells on every side."""
-    kernels = (_kernel(len(fine), margin, scale_mm) for scale_mm in SCALES_MM)
-    return np.stack([_along_each_axis(fine, kernel, kernel, kernel) for kernel in kernels])
+def bared(fine: np.ndarray) -> np.ndarray:
+    """The cube less all that a box of 4 mm fits into: a top-hat, which leaves small vessels and takes organs away.
+
+    In a narrow sleeve of fat, smoothing spreads the organs over a faint vessel, and it is then no crest at all.
+    """
+    opened, strides = fine.ravel().copy(), np.array(fine.strides) // fine.itemsize
+    for extreme in np.minimum, np.maximum:
+        for stride in strides:  # over five cells. Rows run on into each other, which shows only at the cube's rim
+            pairs = extreme(opened[:-stride], opened[stride:])
+            fours = extreme(pairs[: -2 * stride], pairs[2 * stride :])
+            extreme(fours[:-stride], fours[stride:], out=opened[2 * stride : -2 * stride])
+    return fine - opened.reshape(fine.shape)
 
 
-def hessians(scales: np.ndarray, cells: np.ndarray) -> np.ndarray:
+def smoothed(fine: np.ndarray, margin: int, scale_mm: float) -> np.ndarray:
+    """The cube at a scale, less a margin of cells on every side."""
+    kernel = _kernel(len(fine), margin, scale_mm)
+    return _along_each_axis(fine, kernel, kernel, kernel)
+
+
+def hessians(scales: np.ndarray, scales_mm: Sequence[float], cells: np.ndarray) -> np.ndarray:
     """xx, yy, zz, xy, xz and yz times the scale squared at flat indices of the cube, shape (6, scales, cells)."""
     side, flat = scales.shape[1], scales.reshape(len(scales), -1)
     x, y, z = side * side, side, 1
@@ -43,7 +59,12 @@ def hessians(scales: np.ndarray, cells: np.ndarray) -> np.ndarray:
     twice = 2 * at(0)
     straight = [at(a) + at(-a) - twice for a in (x, y, z)]
     mixed = [(at(a + b) + at(-a - b) - at(a - b) - at(b - a)) / 4 for a, b in ((x, y), (x, z), (y, z))]
-    return np.stack(straight + mixed) * np.square(np.array(SCALES_MM, np.float32) / CELL_MM)[:, None]
+    return np.stack(straight + mixed) * normalising(scales_mm)
+
+
+def normalising(scales_mm: Sequence[float]) -> np.ndarray:
+    """A column of the factors that make second differences at these scales comparable."""
+    return np.square(np.array(scales_mm, np.float32) / CELL_MM)[:, None]
 
 
 def eigenvalues(hessian: np.ndarray) -> np.ndarray:
@@ -88,4 +109,5 @@ def _gaussian_rows(offsets: np.ndarray, sigma: float) -> np.ndarray:
 
 def _along_each_axis(volume: np.ndarray, first: np.ndarray, second: np.ndarray, third: np.ndarray) -> np.ndarray:
     """A separable filter as matrix products, which on small cubes are seven times as fast as convolving."""
-    return second @ (first @ volume.reshape(len(volume), -1)).reshape(-1, *volume.shape[1:]) @ third.T
+    planes = second @ (first @ volume.reshape(len(volume), -1)).reshape(-1, *volume.shape[1:])
+    return (planes.reshape(-1, volume.shape[2]) @ np.ascontiguousarray(third.T)).reshape(*planes.shape[:2], -1)

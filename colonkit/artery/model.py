@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,7 +13,7 @@ from colonkit.artery.context import PLACE_FEATURES, PRUNING_FEATURES
 from colonkit.artery.cues import CUES, PAPER_CUES
 from colonkit.artery.termination import TERMINATION_FEATURES
 from colonkit.errors import RefusedInputError
-from colonkit.learning.model_file import load_model, save_model
+from colonkit.learning.model_file import ModelFile, load_model, save_model
 from colonkit.learning.trees import Trees
 
 _FEATURES = {
@@ -47,11 +47,7 @@ class ArteryModel:
     def load(cls, path: str | os.PathLike[str] | None = None) -> Self:
         """The model in a file; with no path, the one that ships. Raises `RefusedInputError`."""
         file = load_model(None if path is None else Path(path), "artery")
-        if file.description["features"] != {name: list(features) for name, features in _FEATURES.items()}:
-            raise RefusedInputError("The artery model was trained on other features than this ColonKit's. Retrain it.")
-        likelihood, termination, guide, pruning = (
-            Trees.from_arrays(file.arrays, n, len(f)) for n, f in _FEATURES.items()
-        )
+        likelihood, termination, guide, pruning = (_forest(file, name) for name in _FEATURES)
         densities, mean_mm, modes_mm = (file.arrays[name] for name in ("densities", "colon.mean_mm", "colon.modes_mm"))
         is_shaped = (
             densities.shape[:-1] == (len(PAPER_CUES), 2) and modes_mm.shape[1:] == mean_mm.shape == ColonShape.SHAPE
@@ -70,3 +66,13 @@ class ArteryModel:
         for name in _FEATURES:
             arrays |= getattr(self, name).to_arrays(name)
         save_model(path, "artery", {"features": _FEATURES, "origin": dict(self.origin)}, arrays)
+
+
+def _forest(file: ModelFile, name: str) -> Trees:
+    """It finds its features by their names, so a model that knows only some of ours still works."""
+    ours, named = _FEATURES[name], file.description["features"]
+    theirs = named.get(name) if isinstance(named, dict) else None
+    if not isinstance(theirs, list) or not all(feature in ours for feature in theirs):
+        raise RefusedInputError("The artery model was trained on other features than this ColonKit's. Retrain it.")
+    trees = Trees.from_arrays(file.arrays, name, len(theirs))
+    return replace(trees, feature=np.array([ours.index(feature) for feature in theirs], np.uint16)[trees.feature])

@@ -4,11 +4,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from colonkit.artery.geometry import normals, to_lps, to_scan_space, unit
-from colonkit.artery.hessian import CELL_MM, eigenvalues, fine_image, hessians, smoothed, vesselness
+from colonkit.artery.hessian import CELL_MM, SCALES_MM, eigenvalues, fine_image, hessians, smoothed, vesselness
 from colonkit.scan.scan import Scan
 
 _STEP_MM = 0.5
 _SIDEWAYS_MM = 1.0
+_THIN_MM = SCALES_MM[:2]
 _PIECE_POINTS = 40  # a long ray is analysed in pieces, so that the work grows with its length
 _SMOOTHING_CELLS, _DIFFERENCE_CELLS = 5, 2
 _BONE_HU = 420  # after smoothing, which no small vessel reaches
@@ -37,9 +38,9 @@ def _thin_vesselness(scan: Scan, points_mm: np.ndarray) -> np.ndarray:
     first_mm = points_mm.min(axis=(0, 1)) - margin * CELL_MM
     cells = np.moveaxis(np.rint((points_mm - first_mm) / CELL_MM).astype(int), -1, 0)
     fine = fine_image(scan, first_mm, cells.max() + margin + 1)
-    scales = smoothed(fine, _SMOOTHING_CELLS)
+    scales = np.stack([smoothed(fine, _SMOOTHING_CELLS, scale_mm) for scale_mm in _THIN_MM])
     flat = np.ravel_multi_index(tuple(cells - _SMOOTHING_CELLS), scales.shape[1:]).ravel()
-    response = vesselness(eigenvalues(hessians(scales, flat)))[:2].mean(axis=0).reshape(cells.shape[1:])
+    response = vesselness(eigenvalues(hessians(scales, _THIN_MM, flat))).mean(axis=0).reshape(cells.shape[1:])
     steps = 3 * np.c_[np.eye(3, dtype=int), -np.eye(3, dtype=int)]
     round_hu = fine[tuple(cells[..., None] + steps[:, None, None])]
     return response * np.where((round_hu.min(axis=-1) < -185) | (round_hu.max(axis=-1) > _BONE_HU), 0.03, 1)

@@ -8,10 +8,10 @@ from scipy.spatial import KDTree
 
 from colonkit.artery.cues import CUES
 from colonkit.artery.geometry import to_lps
-from colonkit.artery.result import DEFAULT_THRESHOLD, ArteryResult
+from colonkit.artery.result import DEFAULT_THRESHOLD, Arcade, ArteryResult
 from colonkit.artery.seeding import SNAP_MM
 from colonkit.artery.shortcuts import flaws_of
-from colonkit.artery.tree import Tree
+from colonkit.artery.tree import TOUCH_MM, Tree
 from colonkit.curves import points_at
 from colonkit.doubts import Doubt
 from colonkit.scan.scan import Scan
@@ -26,7 +26,7 @@ _ON_TRUNK_MM = 2.0
 _OFF_ARCADE_MM = 8.0
 _LONG_BRIDGE_MM = 10.0
 _DESCENDS_ON_MM = 60.0
-_MOST_FLAWS = 4.5  # as low as it can be while under a fifth of good results carry a doubt
+_MOST_FLAWS = 4.3  # as low as it can be while under a fifth of good results carry a doubt
 _WORST_POINTS = 30
 
 
@@ -78,7 +78,9 @@ def _likely_swap(seeds_mm: np.ndarray) -> str:
     return "The seeds look out of order: '{1}' should be left of '{0}' and above '{2}'.".format(*SEED_NAMES)
 
 
-def arcade_doubts(result: ArteryResult, seeds_mm: np.ndarray, onward_mm: np.ndarray) -> Iterator[Doubt]:
+def arcade_doubts(
+    result: ArteryResult, seeds_mm: np.ndarray, onward_mm: np.ndarray, suspects: np.ndarray
+) -> Iterator[Doubt]:
     """Doubts about what was found. `onward_mm` is the arcade past the IMA junction; both are in scan space."""
     arcade = result.arcade
     if not result.kept:
@@ -108,13 +110,20 @@ def arcade_doubts(result: ArteryResult, seeds_mm: np.ndarray, onward_mm: np.ndar
             f"The arcade descends {descent_mm:.0f} mm past the seed '{SEED_NAMES[2]}'. Is that the left colic junction?"
         )
         yield Doubt("arcade_continues", message, tuple(result.seeds_lps_mm[SEED_NAMES[2]]))
-    forest_confidence = (arcade.confidence - DEFAULT_THRESHOLD) / (1 - DEFAULT_THRESHOLD)
-    is_unseen = arcade.is_gap | arcade.is_bridged
-    steps_mm = np.diff(arcade.arc_mm, prepend=0)
-    flaws = flaws_of(
-        steps_mm * ~is_unseen, forest_confidence, steps_mm * is_unseen, np.diff(is_unseen * 1, prepend=0) > 0
-    )
-    if flaws.sum() > _MOST_FLAWS:
-        message = "The route is weak or broken, and may have left the arcade. Check it, or add a point to pass through."
+    if (flaws := arcade_flaws(arcade, suspects)).sum() > _MOST_FLAWS:
+        message = (
+            "The route is weak or broken, or another fits as well, so it may have left the arcade. "
+            "Check it, or add a point to pass through."
+        )
         worst = uniform_filter1d(flaws, _WORST_POINTS).argmax()
         yield Doubt("low_confidence", message, tuple(arcade.points_lps_mm[worst]))
+
+
+def arcade_flaws(arcade: Arcade, suspects: np.ndarray) -> np.ndarray:
+    """What speaks against each of its points. `suspects` are as in `Tracking`."""
+    forest_confidence = (arcade.confidence - DEFAULT_THRESHOLD) / (1 - DEFAULT_THRESHOLD)
+    is_unseen, steps_mm = arcade.is_gap | arcade.is_bridged, np.diff(arcade.arc_mm, prepend=0)
+    is_jump = np.diff(is_unseen * 1, prepend=0) > 0
+    apart_mm, nearest = KDTree(arcade.points_lps_mm).query(suspects[:, :3])
+    suspicion = np.bincount(nearest, suspects[:, 3] * (apart_mm < TOUCH_MM), len(steps_mm))
+    return flaws_of(steps_mm * ~is_unseen, forest_confidence, steps_mm * is_unseen, is_jump) + suspicion

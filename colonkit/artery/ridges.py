@@ -6,12 +6,15 @@ import numpy as np
 
 from colonkit.artery.geometry import dot
 from colonkit.artery.hessian import (
+    BARED_MM,
     CELL_MM,
     SCALES_MM,
+    bared,
     directions,
     eigenvalues,
     fine_image,
     hessians,
+    normalising,
     smoothed,
     vesselness,
 )
@@ -20,6 +23,7 @@ from colonkit.scan.scan import Scan
 BLOCK_CELLS = 32
 BLOCK_MM = BLOCK_CELLS * CELL_MM
 MARGIN_CELLS = 8  # as far as any cue reaches
+_LAYERS_MM = (*SCALES_MM, BARED_MM)
 _RIM = 2  # cells for differences and for comparing neighbours
 _LEAST_VESSELNESS_OVER_NOISE = 0.27  # drops half the crests of noise, and hardly any on a real vessel
 _LEAST_VESSELNESS_HU = (3.0, 6.0)  # the range within which that bound is kept
@@ -31,6 +35,8 @@ class Crests:
     """Crest points with their Hessian analysis, and the image that they lie in."""
 
     fine: np.ndarray
+    bare: np.ndarray
+    """The same without its organs."""
     noise_hu: float
     cells: np.ndarray
     """Indices [x, y, z] into `fine`."""
@@ -40,19 +46,21 @@ class Crests:
     """Shape (3, scales, points)."""
     vesselness: np.ndarray
     """Shape (scales, points)."""
+    bare_vesselness: np.ndarray
 
 
 def find_crests(scan: Scan, first_mm: np.ndarray) -> Crests:
     """The crests in the cube of side `BLOCK_MM` that starts at `first_mm`."""
     fine = fine_image(scan, first_mm - MARGIN_CELLS * CELL_MM, BLOCK_CELLS + 2 * MARGIN_CELLS)
-    scales = smoothed(fine, MARGIN_CELLS - _RIM)
+    bare, margin = bared(fine), MARGIN_CELLS - _RIM
+    scales = np.stack([*(smoothed(fine, margin, scale_mm) for scale_mm in SCALES_MM), smoothed(bare, margin, BARED_MM)])
     side = scales.shape[1]
     strides = np.array([side * side, side, 1])
     response = _blob_response(scales, strides)
     noise_hu = _noise_hu(fine)
     least_hu = np.clip(_LEAST_VESSELNESS_OVER_NOISE * noise_hu, *_LEAST_VESSELNESS_HU)
     flat = _planar_maxima(response, side, strides, 3 * least_hu)
-    hessian = hessians(scales, flat)
+    hessian = hessians(scales, _LAYERS_MM, flat)
     values = eigenvalues(hessian)
     lines = vesselness(values)
 
@@ -61,12 +69,16 @@ def find_crests(scan: Scan, first_mm: np.ndarray) -> Crests:
     cells_mm = first_mm + cells * CELL_MM
     strength = lines.max(axis=0) * ((cells_mm >= CELL_MM) & (cells_mm <= extent_mm - CELL_MM)).all(axis=1)
     kept = np.argsort(-strength, kind="stable")[: min(np.count_nonzero(strength > least_hu), _MOST_CRESTS)]
-    tangents = directions(hessian[:, lines[:, kept].argmax(axis=0), kept] + hessian[:, 1, kept])
+    hessian, values, lines = hessian[..., kept], values[..., kept], lines[:, kept]
+    best = lines.argmax(axis=0)
+    steadying = hessian[:, 1] * (lines[1] > 0)  # unless organs have swamped it
+    tangents = directions(hessian[:, best, np.arange(len(kept))] + steadying)
 
     before, centre, after = (response.take(flat[kept, None] + sign * strides) for sign in (-1, 0, 1))
     shift = np.clip((after - before) / np.maximum(2 * (2 * centre - before - after), 1e-3), -0.5, 0.5)
     points_mm = cells_mm[kept] + CELL_MM * (shift - tangents * dot(shift, tangents)[:, None])
-    return Crests(fine, noise_hu, cells[kept] + MARGIN_CELLS, points_mm, tangents, values[:, :, kept], lines[:, kept])
+    cells = cells[kept] + MARGIN_CELLS
+    return Crests(fine, bare, noise_hu, cells, points_mm, tangents, values[:, :-1], lines[:-1], lines[-1])
 
 
 def _blob_response(scales: np.ndarray, strides: np.ndarray) -> np.ndarray:
@@ -75,7 +87,7 @@ def _blob_response(scales: np.ndarray, strides: np.ndarray) -> np.ndarray:
     inner = 6 * flat[:, edge:-edge]
     for offset in (*strides, *-strides):
         inner -= flat[:, edge + offset : flat.shape[1] - edge + offset]
-    inner *= np.square(np.array(SCALES_MM, np.float32) / CELL_MM)[:, None]
+    inner *= normalising(_LAYERS_MM)
     return np.pad(inner.max(axis=0), edge)
 
 

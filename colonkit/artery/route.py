@@ -35,6 +35,10 @@ class Links:
     points_mm: np.ndarray
     confidence: np.ndarray
     tracks: np.ndarray
+    tangents: np.ndarray
+    is_near_trunk: np.ndarray
+    excess: np.ndarray
+    """The logarithm of how much stronger the vessel is than at the seeds, where the arcade is at its widest; or 0."""
     costs: csr_array
     waypoints: np.ndarray
 
@@ -62,18 +66,25 @@ def link(tree: Tree, confidence: np.ndarray, waypoints_mm: np.ndarray, avoid_mm:
 
     moves_mm = points_mm[b] - points_mm[a]
     length_mm, ways = np.linalg.norm(moves_mm, axis=1), unit(moves_mm)
-    swerve = 1 - (abs(dot(ways, tangents[a])) + abs(dot(ways, tangents[b]))) / 2
     unseen_mm = np.maximum(length_mm - TOUCH_MM, 0)
     costs = (
         (length_mm - unseen_mm) * (cost[a] + cost[b]) / 2
         + unseen_mm * _UNSEEN_COST
-        + np.minimum(unseen_mm, 10) * _SWERVE_COST * swerve
+        + _SWERVE_COST * swerves_mm(unseen_mm, ways, tangents[a], tangents[b])
     )
     for point_mm in avoid_mm:
         closest_mm = points_mm[a] + ways * dot(point_mm - points_mm[a], ways).clip(0, length_mm)[:, None]
         costs += 1e4 * (np.linalg.norm(closest_mm - point_mm, axis=1) < AVOID_MM)
     ways = csr_array((costs + 1e-3, (a, b)), shape=(count, count))
-    return Links(points_mm, with_waypoints, np.r_[tree.tracks, waypoints], ways, waypoints)
+    is_near_trunk, strength_hu = (np.pad(own, (0, len(waypoints))) for own in (tree.is_near_trunk, tree.strength_hu))
+    excess = np.log(np.maximum(strength_hu / (strength_hu[tree.index.query(waypoints_mm[:3])[1]].mean() + 1), 1))
+    tracks = np.r_[tree.tracks, waypoints]
+    return Links(points_mm, with_waypoints, tracks, tangents, is_near_trunk, excess, ways, waypoints)
+
+
+def swerves_mm(unseen_mm: np.ndarray, ways: np.ndarray, *tangents: np.ndarray) -> np.ndarray:
+    """How much of each jump's first centimetre goes sideways to the vessels at its two ends."""
+    return np.minimum(unseen_mm, 10) * (1 - sum(abs(dot(ways, tangent)) for tangent in tangents) / 2)
 
 
 def best_route(links: Links) -> np.ndarray:

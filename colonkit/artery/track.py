@@ -40,12 +40,15 @@ class Tracking:
     result: ArteryResult
     waypoints_mm: np.ndarray
     input_doubts: tuple[Doubt, ...]
+    suspects: np.ndarray
+    """Rows of an LPS position on the chosen route, and its suspicion. They count while the arcade passes there."""
 
     def reviewed(self, result: ArteryResult) -> ArteryResult:
         """With the doubts about the input, and those that its own lines raise."""
         onward = result.beyond.get(SEED_NAMES[2])
         onward_mm = to_scan_space(self.analysis.scan.grid, onward.points_lps_mm) if onward else np.empty((0, 3))
-        return replace(result, doubts=(*self.input_doubts, *arcade_doubts(result, self.waypoints_mm, onward_mm)))
+        own = arcade_doubts(result, self.waypoints_mm, onward_mm, self.suspects)
+        return replace(result, doubts=(*self.input_doubts, *own))
 
 
 def track_artery(
@@ -101,7 +104,8 @@ def track_tree(
         if not is_first_try or not len(weak_mm := weak_places_mm(links, route)):
             break
         tree = exploration.further(weak_mm)
-    route = without_shortcuts(links, route)
+    route, suspicion = without_shortcuts(links, route)
+    suspects = np.c_[to_lps(grid, links.points_mm[route]), suspicion]
     tracked = time.perf_counter()
 
     observer.progress("Pruning", 0.9)
@@ -131,7 +135,7 @@ def track_tree(
     snapped_lps_mm = dict(zip(SEED_NAMES, to_lps(grid, waypoints_mm[:3]), strict=True))
     result = ArteryResult(arcade, beyond, branches, snapped_lps_mm, beside_lps_mm, (), provenance)
     doubts = tuple(input_doubts(scan, waypoints_mm, exploration.snapped > 0, tree))
-    tracking = Tracking(analysis, tree, confidence, result, waypoints_mm, doubts)
+    tracking = Tracking(analysis, tree, confidence, result, waypoints_mm, doubts, suspects)
     observer.progress("Pruning", 1.0)
     return replace(tracking, result=tracking.reviewed(result))
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
-from colonkit.artery.cues import CUES
+from colonkit.artery.cues import CUES, strength_hu
 from colonkit.artery.geometry import unit
 from colonkit.artery.growth import SUPPORTED, Growth
 
@@ -83,9 +83,13 @@ class Tree:
         return np.linalg.eigh(self.averaged(scatter.reshape(-1, 9), 4).reshape(-1, 3, 3))[1][..., -1]
 
     @cached_property
+    def strength_hu(self) -> np.ndarray:
+        return self.averaged(strength_hu(self.cues), 4)
+
+    @cached_property
     def faintness(self) -> np.ndarray:
         """0 on a clear vessel, and towards 1 on a twig or where a track coasted."""
-        return np.maximum(1 - self.averaged(self.cues[:, CUES.index("vesselness")], 4) / _CLEAR_VESSELNESS_HU, 0)
+        return np.maximum(1 - self.strength_hu / _CLEAR_VESSELNESS_HU, 0)
 
     @cached_property
     def is_trunk(self) -> np.ndarray:

@@ -5,7 +5,7 @@ from pathlib import Path
 from colonkit.artery.model import ArteryModel
 from colonkit.training.cards import write_default_card
 
-_HOLDS = """four random forests (likelihood, termination, guide and pruning),
+_HOLDS = """four random forests (likelihood and pruning, which are boosted; termination and guide),
 the kernel densities of the cues, and the colon's mean course with its modes."""
 _LIMITS = """The simulator covers arterial and portal phase, slices of 0.5 to 1.25 mm, and lean to obese adults with the
 colon in its usual place. Its ranges were set from one real scan, `kits-00001` (model-labelled).

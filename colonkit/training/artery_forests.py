@@ -1,14 +1,12 @@
 """Fitting the artery's forests, kernel densities and colon shape."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 
 from colonkit.artery.colon_map import SEED_STATIONS, STATIONS, ColonShape, scaled_to
-from colonkit.artery.context import PRUNING_FEATURES, THOROUGHFARE_FEATURES
 from colonkit.artery.cues import CUES, PAPER_CUES
 from colonkit.artery.termination import cue_densities
 from colonkit.learning.trees import Trees
@@ -16,7 +14,7 @@ from colonkit.simulation.angiography.bowel import draw_colon
 from colonkit.simulation.angiography.habitus import Habitus
 from colonkit.simulation.shape_statistics import KNOTS, shipped_statistics
 from colonkit.training.artery_samples import Samples
-from colonkit.training.ensembles import from_forest, summed
+from colonkit.training.ensembles import from_boosting, from_forest, summed
 
 _ROWS_A_TREE = 40_000
 _SHAPES, _MODES = 100, 12
@@ -28,8 +26,10 @@ def fit_vessel_forests(cases: Sequence[Samples], seed: int) -> tuple[Trees, Tree
     cues = samples.rows[:, : len(CUES)]
     densities = np.array([_density(cue[samples.is_true]) for cue in cues.T[: len(PAPER_CUES)]])
     samples.rows[:, len(CUES) : len(CUES) + len(PAPER_CUES)] = cue_densities(cues, densities)
-    # The paper's 50 and 100 trees were no better than these, and these are evaluated many thousand times a scan.
-    likelihood = _forest(samples._replace(rows=cues), seed, trees=20, depth=11, leaf=12, features=7)
+    # Larger forests, as in the paper, were no better. Boosting a small one quarters its false crests.
+    on_cues = samples._replace(rows=cues)
+    forest = _forest(on_cues, seed, trees=10, depth=7, leaf=12, features=8)
+    likelihood = _boosted(forest, on_cues, seed, trees=50, depth=7)
     return likelihood, _forest(samples, seed + 1, trees=20, depth=10, leaf=15, features=9), densities
 
 
@@ -38,14 +38,9 @@ def fit_guide_forest(cases: Sequence[Samples], seed: int) -> Trees:
 
 
 def fit_pruning_forest(cases: Sequence[Samples], seed: int) -> Trees:
-    """Most trees are blind to where the vessels lead on, or a piece of arcade between two breaks would seem a twig."""
-    samples = _joined(cases)
-    blinded = samples._replace(rows=samples.rows * ~np.isin(PRUNING_FEATURES, THOROUGHFARE_FEATURES))
-    parts = [
-        (_forest(part, seed + 2, trees=trees, depth=16, leaf=8, features=10), trees / 60)
-        for part, trees in ((samples, 24), (blinded, 36))
-    ]
-    return summed(*(replace(forest, value=forest.value * np.float32(share)) for forest, share in parts))
+    samples = Samples(*(column[::2] for column in _joined(cases)))  # neighbours on a track say the same
+    forest = _forest(samples, seed + 2, trees=10, depth=9, leaf=20, features=10)
+    return _boosted(forest, samples, seed + 2, trees=80, depth=9)
 
 
 def colon_shape(seed: int) -> ColonShape:
@@ -86,6 +81,22 @@ def _forest(samples: Samples, seed: int, *, trees: int, depth: int, leaf: int, f
         random_state=seed,
     )
     return from_forest(forest.fit(samples.rows, samples.is_true, samples.weights))
+
+
+def _boosted(forest: Trees, samples: Samples, seed: int, *, trees: int, depth: int) -> Trees:
+    """The forest, and trees that each learn what is still wrong."""
+    boosting = HistGradientBoostingRegressor(
+        learning_rate=12 / trees,
+        max_iter=trees,
+        max_depth=depth,
+        max_leaf_nodes=80,
+        max_features=0.3,
+        max_bins=63,
+        early_stopping=False,
+        random_state=seed,
+    )
+    errors = samples.is_true - forest.predict(samples.rows)[:, 0]
+    return summed(forest, from_boosting(boosting.fit(samples.rows, errors, samples.weights)))
 
 
 def _density(values: np.ndarray) -> np.ndarray:

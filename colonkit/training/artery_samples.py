@@ -11,7 +11,7 @@ from colonkit.artery.analysis import ArteryAnalysis
 from colonkit.artery.bowel_gas import Abdomen, survey_abdomen
 from colonkit.artery.colon_map import ColonShape
 from colonkit.artery.context import Surroundings
-from colonkit.artery.cues import CUES, PAPER_CUES, measure_cues
+from colonkit.artery.cues import CUES, PAPER_CUES, measure_cues, strength_hu
 from colonkit.artery.exploration import Exploration
 from colonkit.artery.geometry import dot, to_scan_space, unit
 from colonkit.artery.ridges import BLOCK_MM, find_crests
@@ -59,7 +59,7 @@ def vessel_samples(case: Angiogram, random: np.random.Generator) -> Samples:
     if case.kind != "simulated":
         is_off &= ~_may_be_unlabelled_vessel(cues)
     is_arcade = is_on & (KDTree(arcade_mm).query(points_mm)[0] < _ON_ARCADE_MM)
-    is_bright = cues[:, CUES.index("vesselness")] > 8  # the few false crests that could mislead
+    is_bright = strength_hu(cues) > 8  # the few false crests that could mislead
     kinds = (is_arcade, is_on & ~is_arcade, is_off & is_bright, is_off & ~is_bright)
     chosen = [random.permutation(np.flatnonzero(kind))[:_ROWS_OF_EACH_KIND] for kind in kinds]
     # Each kind keeps its true weight, but the arcade counts double.
