@@ -1,43 +1,55 @@
-PYTHON ?= python3
-PEERS_PYTHON ?= python3.12
+PYTHON ?= python$(shell cat .python-version)
+SLICER_PYTHON ?= PYENV_VERSION=3.12 python3.12
+INSTALL := python -m pip install --quiet --constraint constraints.txt --editable
+
+# The library runs on the newest Python and libraries, and the modules on Slicer's
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+SLICER_BIN := .venv-slicer/bin
 INSTALLED := .venv/.installed
-READY := .venv/.ready
+READY := .venv/.ready .venv-slicer/.ready
+IN_SLICER := Testing/colonkit_slicer
 
 .PHONY: preview demo test lint benchmark peers
 
 demo: $(INSTALLED)
 	$(BIN)/colonkit demo -o demo-output
 
-preview: $(READY)
-	$(BIN)/python -m Testing.host $(SCAN)
+preview: .venv-slicer/.ready
+	$(SLICER_BIN)/python -m Testing.host $(SCAN)
 
 test: lint
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --ignore $(IN_SLICER)
+	$(SLICER_BIN)/pytest -n 2 $(IN_SLICER)
 
 benchmark: $(READY)
-	$(BIN)/python -m compileall -q colonkit colonkit_slicer
+	$(BIN)/python -m compileall -q colonkit
+	$(SLICER_BIN)/python -m compileall -q colonkit colonkit_slicer
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
-# Apart from .venv, since vmtk needs Python 3.12 and its own vtk
+# Apart from the others, since vmtk needs its own vtk
 peers:
-	$(PEERS_PYTHON) -m venv build/peers
+	$(SLICER_PYTHON) -m venv build/peers
 	build/peers/bin/python -m pip install --quiet --editable ".[benchmark]"
 
+# Types are checked against Slicer's libraries, which are the oldest that the code must run on
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(SLICER_BIN)/mypy
 
-# The library alone, so that the demo does not wait for Qt and Slicer's libraries
+# The library alone, so that the demo does not wait for the tools of the tests
 $(INSTALLED): pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(INSTALL) .
+	$(PYTHON) -m venv --clear .venv
+	$(BIN)/$(INSTALL) .
 	$(BIN)/python -m compileall -q colonkit
 	touch $@
 
-$(READY): $(INSTALLED)
-	$(INSTALL) ".[test]"
+.venv/.ready: $(INSTALLED)
+	$(BIN)/$(INSTALL) ".[test]"
+	touch $@
+
+.venv-slicer/.ready: pyproject.toml constraints.txt
+	$(SLICER_PYTHON) -m venv .venv-slicer
+	$(SLICER_BIN)/$(INSTALL) ".[host,test]"
 	touch $@

@@ -3,10 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent import futures
-from typing import TypeVar
 
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
 _MOST_THREADS = 4  # more would only wait for memory
 _MOST_PROCESSES = 61  # Windows refuses a larger pool
 
@@ -16,7 +13,7 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_threads(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
+def in_threads[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`map`, on no more threads than `OMP_NUM_THREADS` allows: schedulers and batches set it to a job's share."""
     allowed = os.environ.get("OMP_NUM_THREADS", "")
     count = min(core_count(), _MOST_THREADS, int(allowed) if allowed.isdigit() else _MOST_THREADS)
@@ -29,7 +26,9 @@ def in_threads(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> 
         return list(pool.map(function, items))
 
 
-def in_processes(function: Callable[[_Item], _Result], items: Sequence[_Item], jobs: int) -> Iterator[_Result]:
+def in_processes[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item], jobs: int
+) -> Iterator[Result]:
     """The results in order. With more than one job, a script must guard its call with `if __name__ == "__main__"`."""
     if min(jobs, len(items)) <= 1:
         yield from map(function, items)

@@ -12,7 +12,7 @@ from slicer.i18n import tr as _
 from colonkit.errors import CancelledError, RefusedInputError
 from colonkit.observer import Observer
 from colonkit.worker.protocol import Message, pack, packing
-from colonkit_slicer.steps import HintedRequest, Result, Steps, WorkerError
+from colonkit_slicer.steps import HintedRequest, Steps, WorkerError
 from colonkit_slicer.worker_process import WorkerProcess
 
 _HINT_S = 0.08
@@ -51,7 +51,7 @@ class Jobs:
         self._steps = self._with_worker(steps)
         self._timer.start(0)
 
-    def run(self, steps: Steps[Result]) -> Result:
+    def run[Result](self, steps: Steps[Result]) -> Result:
         """Do a job, and return its result or raise its error. A worker that this call starts ends with it."""
         was_running = self.worker.folder is not None
         self.start(steps)

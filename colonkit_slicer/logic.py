@@ -14,7 +14,7 @@ from colonkit_slicer import nodes, packages, space, views
 from colonkit_slicer.jobs import Jobs
 from colonkit_slicer.results import Ledger, Results
 from colonkit_slicer.space import Node
-from colonkit_slicer.steps import Request, Result, Steps
+from colonkit_slicer.steps import Request, Steps
 
 
 class Logic(ScriptedLoadableModuleLogic):
@@ -54,7 +54,7 @@ class Logic(ScriptedLoadableModuleLogic):
         kept, self._ledger.kept = self._ledger.kept, []
         return kept
 
-    def run(self, steps: Steps[Result]) -> Result:
+    def run[Result](self, steps: Steps[Result]) -> Result:
         """Do a job as a blocking call. It never prompts."""
         packages.require(_("Call colonkit_slicer.packages.install() first."))
         return self.jobs.run(steps)

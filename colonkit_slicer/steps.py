@@ -4,9 +4,7 @@ So each job is written once, and runs either in the background or as a blocking 
 """
 
 from collections.abc import Generator
-from typing import Any, TypeVar
-
-Result = TypeVar("Result")
+from typing import Any
 
 
 class Request:
@@ -24,4 +22,4 @@ class WorkerError(RuntimeError):
     """The worker failed or died, through no fault of the input."""
 
 
-Steps = Generator[Request | None, Any, Result]
+type Steps[Result] = Generator[Request | None, Any, Result]

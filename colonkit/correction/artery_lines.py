@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import fields, replace
-from typing import TypeVar
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -16,17 +15,15 @@ from colonkit.correction.chaining import chained
 from colonkit.curves import stretches
 from colonkit.scan.scan import Scan
 
-Line = TypeVar("Line", bound=Branch)
-
 OFFERED = DEFAULT_THRESHOLD / 2
 """The confidence of a stretch that was once kept: a lower threshold, or a click, brings it back."""
 
 
-def part(line: Line, at: slice | np.ndarray) -> Line:
+def part[Line: Branch](line: Line, at: slice | np.ndarray) -> Line:
     return type(line)(*(getattr(line, field.name)[at] for field in fields(line)))
 
 
-def joined(first: Line, *others: Branch) -> Line:
+def joined[Line: Branch](first: Line, *others: Branch) -> Line:
     names = [field.name for field in fields(first)]
     return type(first)(*(np.concatenate([getattr(line, name) for line in (first, *others)]) for name in names))
 

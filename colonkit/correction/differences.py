@@ -1,7 +1,6 @@
 """The pieces in which an imported label map and the automatic result differ."""
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 import numpy as np
 from scipy import ndimage
@@ -41,11 +40,8 @@ class Difference:
         raise NotImplementedError
 
 
-AnyDifference = TypeVar("AnyDifference", bound=Difference)
-
-
 @dataclass(frozen=True, eq=False)
-class Comparison(Generic[AnyDifference]):
+class Comparison[AnyDifference: Difference]:
     disagreement: float
     """From 0 to 1: the share of all that either side holds which lies in `differences`."""
     differences: tuple[AnyDifference, ...]

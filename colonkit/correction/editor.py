@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,11 +13,8 @@ from colonkit.errors import RefusedInputError, naming
 from colonkit.scan.grid import Grid
 from colonkit.scan.scan import Scan
 
-State = TypeVar("State")
-Result = TypeVar("Result", bound=Any)
 
-
-class Editor(ABC, Generic[State, Result]):
+class Editor[State, Result: Any](ABC):
     """The result depends on the corrections in force alone, so replaying them gives it again."""
 
     tool: ClassVar[str]
