@@ -194,5 +194,5 @@ def test_a_mask_without_its_descending_colon_gets_the_scans_own_sections(case, t
     save_with_itk(tmp_path / "p1_seg.mha", (truth > 0).astype("u1"), case.scan.grid.ijk_to_lps)
     assert colonkit("review", "import", "colon", tmp_path, "-o", tmp_path / "out", "--jobs", 1) == 0
     labels = read_segmentation(Review(tmp_path / "out").case("p1").imported.folder / "colon.seg.nrrd").labels
-    assert (labels == truth)[truth > 0].mean() > 0.9
+    assert (labels.clip(max=5) == truth.clip(max=5))[truth > 0].mean() > 0.97  # the valve is lost in 3 mm voxels
     assert (labels == 3)[truth > 0].mean() < 0.02

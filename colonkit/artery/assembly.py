@@ -16,6 +16,7 @@ from colonkit.scan.scan import Scan
 from colonkit.scan.seeds import SEED_NAMES
 
 _UNSEEN_MM = 5.0
+_LEAST_CONFIDENCE = 1e-3  # no threshold keeps 0, which is for gaps and for what a person dropped
 
 
 def build_arcade(
@@ -58,7 +59,7 @@ def build_branches(scan: Scan, tree: Tree, rest: Offshoots) -> tuple[dict[str, B
     """The arcade beyond the end seeds, and all other tracks. Their confidence lies below the default threshold."""
     points_lps_mm = to_lps(scan.grid, tree.points_mm)
     radius_mm = tree.averaged(apparent_radii_mm(scan, tree.points_mm, tree.tangents), 2)
-    confidence = 0.99 * DEFAULT_THRESHOLD * rest.confidence
+    confidence = np.maximum(0.99 * DEFAULT_THRESHOLD * rest.confidence, _LEAST_CONFIDENCE)
 
     def branch(points: np.ndarray) -> Branch:
         return Branch(points_lps_mm[points], confidence[points], radius_mm[points])

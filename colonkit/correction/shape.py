@@ -15,7 +15,7 @@ from colonkit.colon.depth import smooth_depth
 from colonkit.colon.fluid import FluidLevels
 from colonkit.colon.frame import Frame
 from colonkit.colon.guidance import NO_GUIDANCE, Guidance
-from colonkit.colon.link import link_pieces
+from colonkit.colon.link import SemanticPath, link_pieces
 from colonkit.colon.lumen import Lumen
 from colonkit.colon.model import ColonModel
 from colonkit.colon.pieces import split_at_necks
@@ -108,6 +108,8 @@ class Shape:
         box = self._box(is_kept)
         survey = replace(self.survey, frame=replace(box, half_size_mm=box.half_size_mm * _TRUNK_OVER_COLON))
         path = link_pieces(survey, probabilities, _ends(survey, probabilities), model, guidance)
+        if guidance.cecum_lps_mm is None:
+            path = _cecum_last(path, of_basin == CECUM)
         return trace_centerline(survey, find_route(survey, path, is_kept, guidance), guidance)
 
     def likeliest_sections(self, trace: Trace, of_basin: np.ndarray, model: ColonModel) -> np.ndarray:
@@ -178,3 +180,17 @@ def _ends(survey: Survey, probabilities: Probabilities) -> tuple[int, int]:
     if (is_foot := is_rectum & (basins.radius_mm > CATHETER_RADIUS_MM)).any():
         first = np.argmin(np.where(is_foot, basins.centre_mm[:, 0], np.inf))
     return int(first), int(np.argmax(merit + stage))
+
+
+def _cecum_last(path: SemanticPath, is_cecum: np.ndarray) -> SemanticPath:
+    """Linking counts the cecum as ascending colon, so after a long gap it may run up that instead of down."""
+    (landings,) = np.nonzero(path.is_gap & is_cecum[path.enter[1:]])
+    if not len(landings) or is_cecum[path.leave[-1]]:
+        return path
+    start = landings[0] + 1
+
+    def turned(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        return np.r_[before[:start], after[start:][::-1]]
+
+    enter, leave = turned(path.enter, path.leave), turned(path.leave, path.enter)
+    return SemanticPath(turned(path.pieces, path.pieces), enter, leave, turned(path.is_gap, path.is_gap))
