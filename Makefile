@@ -1,6 +1,6 @@
 PYTHON ?= python$(shell cat .python-version)
 SLICER_PYTHON ?= PYENV_VERSION=3.12 python3.12
-INSTALL := python -m pip install --quiet --constraint constraints.txt --editable
+INSTALL := python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 
 # The library runs on the newest Python and libraries, and the modules on Slicer's
 BIN := .venv/bin

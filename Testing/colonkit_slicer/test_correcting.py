@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from colonkit.colon.model import ColonModel
+from colonkit.curves import arc_lengths_mm
 from colonkit.learning.model_file import DEFAULT_MODELS
 from colonkit.scan.grid import Grid
 from colonkit_slicer import nodes, placing, rich_text, space
@@ -183,13 +184,16 @@ def test_borders_ends_and_the_model_file_are_set(colon, index_of, tmp_path):
     border = space.flipped(notes_of(colon.results.get("Sections"))["borders_lps_mm"][1])
     start = scenery.distances(line, [border]).argmin()
     lengths_mm = nodes.columns_of(colon.results.get("Table"))["length_mm"].copy()
-    target = line[start + 20]
-    name = ("Yellow", "Green", "Red")[abs(target - border).argmin()]
+    target = line[start + 20].copy()
+    across = abs(target - border).argmin()
+    target[across] = border[across]  # a drag stays in its slice
+    dragged_mm = arc_lengths_mm(line[start : scenery.distances(line, [target]).argmin() + 1])[-1]
+    assert dragged_mm > 18
     user.type_key("D")
-    user.drag(user.zoom_on(border, name), border, target)
+    user.drag(user.zoom_on(border, ("Yellow", "Green", "Red")[across]), border, target)
     user.wait_for(colon)
     moved_mm = nodes.columns_of(colon.results.get("Table"))["length_mm"] - lengths_mm
-    assert moved_mm[1] == pytest.approx(40, abs=12)
+    assert moved_mm[1] == pytest.approx(dragged_mm, abs=5)
     assert moved_mm[2] == pytest.approx(-moved_mm[1], abs=0.5)
     assert labels_of(colon)[index_of(line[start + 8])] == 2
     handle = scenery.world_points(slicer.util.getNode("ColonKit borders"))[1]
