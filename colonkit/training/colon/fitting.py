@@ -74,4 +74,6 @@ def _layout_weights(examples: Sequence[Example]) -> np.ndarray:
     """Weights under which the true orientation outscores each of the others."""
     leads = np.concatenate([example.layouts[0] - example.layouts[1:] for example in examples])
     is_true = np.repeat([True, False], len(leads))
-    return LogisticRegression(alpha=0.2, fit_intercept=False, max_iter=500).fit(np.r_[leads, -leads], is_true).coef_[0]
+    # The weight eases the penalty, whose own parameter has another name from scikit-learn 1.10 on.
+    model = LogisticRegression(fit_intercept=False, max_iter=500)
+    return model.fit(np.r_[leads, -leads], is_true, sample_weight=5).coef_[0]
