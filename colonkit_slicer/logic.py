@@ -20,9 +20,12 @@ from colonkit_slicer.steps import Request, Steps
 class Logic(ScriptedLoadableModuleLogic):
     """Methods that return `Steps` are jobs, for `jobs.start` or `run`."""
 
+    needed_in_worker: tuple[str, ...] = ()
+
     def __init__(self) -> None:
         super().__init__()
         self.jobs = Jobs(self._forget_scan)
+        self.jobs.worker.needed = self.needed_in_worker
         self._ledger = Ledger()
         self._volume: Node | None = None
         self._loaded: Any = None

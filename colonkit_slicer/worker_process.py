@@ -30,6 +30,8 @@ class WorkerProcess:
     """Calls `on_messages` with each batch of answers, and `on_death` with the cause if it ends unasked."""
 
     def __init__(self, on_messages: Callable[[list[Message]], None], on_death: Callable[[str], None]) -> None:
+        self.needed: tuple[str, ...] = ()
+        """The modules that it imports as soon as it starts."""
         self.folder: Path | None = None
         """Exists exactly as long as the worker runs."""
         self._on_messages, self._on_death = on_messages, on_death
@@ -50,7 +52,7 @@ class WorkerProcess:
         environment.insert("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and would slow the drawing
         self._process.setProcessEnvironment(environment)
         program, *arguments = python_command("colonkit.worker")
-        self._process.start(program, [*arguments, str(folder)])
+        self._process.start(program, [*arguments, str(folder), *self.needed])
         return folder
 
     def scratch(self) -> tempfile.TemporaryDirectory[str]:

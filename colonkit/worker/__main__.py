@@ -1,4 +1,4 @@
-"""`python -m colonkit.worker FOLDER`, where FOLDER is private to this worker and is removed when it ends."""
+"""`python -m colonkit.worker FOLDER [MODULE ...]`. FOLDER is private to this worker, and is removed when it ends."""
 
 import sys
 from pathlib import Path
@@ -9,4 +9,4 @@ from colonkit.worker.session import Session
 
 reuse_freed_memory()
 postpone_numpy_tools()
-Server(Path(sys.argv[1])).serve(Session().perform)
+Server(Path(sys.argv[1])).serve(Session().perform, needed=sys.argv[2:])

@@ -8,7 +8,9 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -35,10 +37,14 @@ class Server(Observer):
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
 
-    def serve(self, perform: Perform) -> NoReturn:
+    def serve(self, perform: Perform, needed: Iterable[str] = ()) -> NoReturn:
+        """The modules that are `needed` are imported first, while Slicer is still writing the scan."""
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         threading.Thread(target=self._listen, daemon=True).start()
         try:
+            for module in needed:
+                with suppress(Exception):  # the job that needs it will say why
+                    import_module(module)
             while True:
                 self._answer(self._requests.get(), perform)
         finally:

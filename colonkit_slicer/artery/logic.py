@@ -45,6 +45,8 @@ class ArteryNodes:
 
 
 class ArteryLogic(Logic):
+    needed_in_worker = ("colonkit.worker.artery",)
+
     @cached_property
     def corrections(self) -> ArteryCorrections:
         return ArteryCorrections(self)

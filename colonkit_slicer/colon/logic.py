@@ -37,6 +37,8 @@ class ColonNodes:
 
 
 class ColonLogic(Logic):
+    needed_in_worker = ("colonkit.worker.colon_editing", "scipy.sparse.csgraph", "networkx")
+
     @cached_property
     def reader(self) -> Reader:
         """Measurements, marked points, the match of two positions and the report."""
