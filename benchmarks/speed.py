@@ -49,7 +49,7 @@ def filled(template: str, inputs: Inputs, spell: Callable[[str], str] = str) -> 
     return re.sub(r"\{([\w.]+)\}", lambda name: spell(str(attrgetter(name[1])(inputs))), template)
 
 
-def run_once(row: Row, inputs: Inputs, peers: Path) -> tuple[Cost, Path | None]:
+def run_once(row: Row, inputs: Inputs, options: argparse.Namespace) -> tuple[Cost, Path | None]:
     """Its cost, and where it wrote."""
     if row.kind == "call":
         setup, _, call = filled(row.words, inputs, repr).rpartition("; ")
@@ -59,9 +59,10 @@ def run_once(row: Row, inputs: Inputs, peers: Path) -> tuple[Cost, Path | None]:
         return replace(whole, seconds=seconds, cpu_seconds=cpu_seconds), None
     words = [filled(word, inputs) for word in row.words.split()]
     if row.kind == "peer":
-        return cost_of_python("-P", Path(__file__).with_name("peers.py"), *words, python=peers), Path(words[-1])
-    module = "colonkit" if row.kind == "command" else "benchmarks.slicer_modules"
-    return cost_of_python("-m", module, *words), Path(words[-1])
+        return cost_of_python("-P", Path(__file__).with_name("peers.py"), *words, python=options.peers), Path(words[-1])
+    if row.kind == "slicer":
+        return cost_of_python("-m", "benchmarks.slicer_modules", *words, python=options.slicer), None
+    return cost_of_python("-m", "colonkit", *words), Path(words[-1])
 
 
 def accuracy(row: Row, output: Path | None, inputs: Inputs) -> str:
@@ -87,16 +88,16 @@ def accuracy(row: Row, output: Path | None, inputs: Inputs) -> str:
 def measure(row: Row, inputs: Inputs, unit_s: float, options: argparse.Namespace) -> Iterator[Figure]:
     """One figure, or one for each action that a Slicer module's benchmark prints."""
     if row.kind == "slicer":
-        cost, _ = run_once(replace(row, words=f"{row.words} --yardstick {unit_s}"), inputs, options.peers)
+        cost, _ = run_once(replace(row, words=f"{row.words} --yardstick {unit_s}"), inputs, options)
         for name, seconds in re.findall(r"^ *(.+): ([\d.]+) s, [\d.]+ yardsticks", cost.printed, re.MULTILINE):
             yield Figure(f"{row}: {name}", float(seconds), unit_s)
         for name, rate in re.findall(r"^(.+): ([\d.]+) frames a second", cost.printed, re.MULTILINE):
             yield Figure(f"{row}: {name}, a frame", 1 / float(rate), unit_s)
         yield Figure(f"{row}: the whole session", cost.seconds, unit_s, cost.peak_mb)
         return
-    started, (cost, output) = time.perf_counter(), run_once(row, inputs, options.peers)
+    started, (cost, output) = time.perf_counter(), run_once(row, inputs, options)
     if time.perf_counter() - started < ENOUGH_S or row.name in MAIN_COMMANDS.values():
-        cost = min([cost, *(run_once(row, inputs, options.peers)[0] for _ in range(options.runs - 1))])
+        cost = min([cost, *(run_once(row, inputs, options)[0] for _ in range(options.runs - 1))])
     yield Figure(str(row), cost.seconds, unit_s, cost.peak_mb, accuracy(row, output, inputs))
 
 
@@ -128,7 +129,9 @@ def main() -> int:
     add("--real", type=Path, metavar="DIR", help="real data, as for `colonkit simulate`")
     add("--scans", type=Path, default=Path("build/benchmark"), metavar="DIR", help="where the scans are kept")
     add("--peers", type=Path, metavar="PYTHON", help="an interpreter with the `benchmark` extra")
+    add("--slicer", type=Path, metavar="PYTHON", help="an interpreter with the `host` extra")
     options = parser.parse_args()
+    options.slicer = options.slicer or shutil.which(".venv-slicer/bin/python") or sys.executable
     options.peers = options.peers or shutil.which("build/peers/bin/python") or sys.executable
     sizes = options.sizes or SIZES[: None if options.real else -1]
     if "real" in sizes and not options.real:
