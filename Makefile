@@ -1,6 +1,6 @@
 PYTHON ?= python$(shell cat .python-version)
 SLICER_PYTHON ?= PYENV_VERSION=3.12 python3.12
-INSTALL := python -m pip install --quiet --no-compile --constraint constraints.txt --editable
+INSTALL := python -m pip install --quiet --constraint constraints.txt --editable
 
 # The library runs on the newest Python and libraries, and the modules on Slicer's
 BIN := .venv/bin
@@ -52,4 +52,5 @@ $(INSTALLED): pyproject.toml constraints.txt
 .venv-slicer/.ready: pyproject.toml constraints.txt
 	$(SLICER_PYTHON) -m venv .venv-slicer
 	$(SLICER_BIN)/$(INSTALL) ".[host,test]"
+	$(SLICER_BIN)/python -m compileall -q colonkit colonkit_slicer
 	touch $@

@@ -74,6 +74,8 @@ class Panel(ScriptedLoadableModuleWidget, JobObserver):
         self._on_scene_changed()
         for part in self.parts:
             part.enter()
+        if self.logic.volume and not packages.missing():
+            self.logic.jobs.worker.start()  # it imports its libraries while the user looks at the panel
 
     def exit(self) -> None:
         self.is_entered = False

@@ -1,11 +1,12 @@
 """The files of an artery result."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from colonkit.artery.mask import kept_mask
 from colonkit.artery.picture import draw_artery
 from colonkit.artery.polydata import write_polylines
 from colonkit.artery.result import ArteryResult
@@ -33,7 +34,7 @@ def write_artery(
         curves_lps_mm = [resample(curve, CONTROL_POINT_MM) for curve in result.curves_lps_mm]
         write_curves(scratch / "artery.mrk.json", curves_lps_mm, ARTERY.name)
         _write_tree(scratch / "artery.vtp", result)
-        write_segmentation(scratch / "artery.seg.nrrd", kept_mask(result, scan.source_grid), scan.source_grid, [ARTERY])
+        write_segmentation(scratch / "artery.seg.nrrd", _planes(result, scan.source_grid), scan.source_grid, [ARTERY])
         draw_artery(result, scan).save(scratch / "artery.png", compress_level=1)
 
 
@@ -53,20 +54,12 @@ def measurements(result: ArteryResult) -> dict[str, Any]:
     }
 
 
-def kept_mask(result: ArteryResult, grid: Grid) -> np.ndarray:
-    """1 within the apparent radius of what is kept, and in every voxel that its axis passes; uint8 on `grid`."""
-    mask, spacing_mm = np.zeros(grid.shape, np.uint8), grid.spacing_kji_mm
-    for line in result.kept:
-        index = grid.to_kji(resample(line.points_lps_mm, spacing_mm.min() / 2))
-        radius_mm = np.interp(np.linspace(0, line.arc_mm[-1], len(index)), line.arc_mm, line.radius_mm)
-        reach = np.ceil(radius_mm.max() / spacing_mm).astype(int)
-        offsets = np.indices(2 * reach + 1).reshape(3, -1).T - reach
-        voxels = np.rint(index).astype(int)[:, None] + offsets
-        is_in = (np.linalg.norm((voxels - index[:, None]) * spacing_mm, axis=2) <= radius_mm[:, None]) | ~offsets.any(
-            axis=1
-        )
-        mask[tuple(voxels[is_in & ((voxels >= 0) & (voxels < grid.shape)).all(axis=2)].T)] = ARTERY.label
-    return mask
+def _planes(result: ArteryResult, grid: Grid) -> Iterator[np.ndarray]:
+    """The mask on the whole grid, without holding all of it."""
+    (box, mask), plane = kept_mask(result, grid), np.zeros(grid.shape[1:], np.uint8)
+    for k in range(-box[0].start, grid.shape[0] - box[0].start):
+        plane[box[1:]] = mask[k] if 0 <= k < len(mask) else 0
+        yield plane
 
 
 def _write_tree(path: Path, result: ArteryResult) -> None:

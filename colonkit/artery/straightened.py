@@ -6,6 +6,7 @@ import numpy as np
 
 from colonkit.artery.geometry import frame_along, hu_at, to_scan_space
 from colonkit.curves import arc_lengths_mm, points_at, smooth
+from colonkit.parallel import in_threads
 from colonkit.scan.scan import Scan
 
 PIXEL_MM = 0.5
@@ -32,7 +33,6 @@ def straighten(scan: Scan, points_lps_mm: np.ndarray, angle_degrees: float = 0.0
     cos, sin = np.cos(np.radians(angle_degrees)), np.sin(np.radians(angle_degrees))
     across_mm = np.arange(-_HALF_WIDTH_MM, _HALF_WIDTH_MM + PIXEL_MM / 2, PIXEL_MM)
     sheet_mm = line_mm + across_mm[:, None, None] * (cos * first + sin * second)
-    layers = [
-        hu_at(scan, sheet_mm + depth * (cos * second - sin * first)) for depth in np.linspace(-1, 1, 5) * SLAB_MM / 2
-    ]
+    depths_mm = np.linspace(-1, 1, 5) * SLAB_MM / 2
+    layers = in_threads(lambda depth_mm: hu_at(scan, sheet_mm + depth_mm * (cos * second - sin * first)), depths_mm)
     return Straightened(np.max(layers, axis=0), arc_mm, across_mm, line_lps_mm)

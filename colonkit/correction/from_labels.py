@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from colonkit.colon.borders import in_order
 from colonkit.colon.calibre import measure_calibre, values_at
@@ -94,7 +94,7 @@ def with_sections(
     near = shape.overlay(shape.spread(trace, section, of_basin > 0), labels, grid)
     sectioned.put(near.voxels, near.labels)
     strays = np.unravel_index(np.flatnonzero(labels > sectioned), labels.shape)
-    sectioned[strays] = section[KDTree(points_lps_mm).query(grid.to_lps(np.transpose(strays)))[1]]
+    sectioned[strays] = section[scipy.spatial.KDTree(points_lps_mm).query(grid.to_lps(np.transpose(strays)))[1]]
     return sectioned, Centerline(points_lps_mm, trace.radius_mm, section, trace.bridged_mm)
 
 

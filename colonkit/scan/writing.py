@@ -1,7 +1,7 @@
 """Label maps and curves in Slicer's own file formats."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +17,8 @@ MARKUPS_SCHEMA = (
 )
 
 
-def write_segmentation(path: Path, labels: np.ndarray, grid: Grid, segments: Sequence[Segment]) -> None:
-    """Write a one-layer `.seg.nrrd`.
+def write_segmentation(path: Path, labels: Iterable[np.ndarray], grid: Grid, segments: Sequence[Segment]) -> None:
+    """Write a one-layer `.seg.nrrd`, from a volume or from its planes.
 
     The header is written here because importing SimpleITK and compressing with it takes longer than segmenting.
     """

@@ -5,7 +5,8 @@ from dataclasses import astuple, replace
 import numpy as np
 
 from colonkit.artery.analysis import ArteryAnalysis
-from colonkit.artery.outputs import ARTERY, kept_mask, measurements
+from colonkit.artery.mask import kept_mask
+from colonkit.artery.outputs import ARTERY, measurements
 from colonkit.artery.result import DEFAULT_THRESHOLD, ArteryResult, Branch
 from colonkit.artery.straightened import straighten
 from colonkit.artery.track import Tracking, track_tree
@@ -80,13 +81,8 @@ def describe(result: ArteryResult, scan: Scan) -> Message:
 
 
 def _mask(result: ArteryResult, grid: Grid) -> Message:
-    """Painted only in the box round the arcade and what else is kept, which is a twentieth of a scan."""
-    lines = (result.arcade, *result.kept)
-    index_kji = grid.to_kji(np.concatenate([line.points_lps_mm for line in lines]))
-    reach = max(line.radius_mm.max() for line in lines) / grid.spacing_kji_mm + 2
-    first = (index_kji.min(axis=0) - reach).astype(int).clip(0, np.subtract(grid.shape, 1))
-    stop = (index_kji.max(axis=0) + reach).astype(int).clip(first + 1, grid.shape)
-    return cropped(kept_mask(result, grid.subgrid(first, 1, tuple(stop - first))), grid, first)
+    box, mask = kept_mask(result, grid)
+    return cropped(mask, grid, [span.start for span in box])
 
 
 def _tree(lines: tuple[Branch, ...]) -> Message:

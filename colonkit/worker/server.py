@@ -9,13 +9,12 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterable
-from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn
 
 from colonkit.errors import CancelledError, RefusedInputError
 from colonkit.observer import Observer
+from colonkit.startup import importing_meanwhile
 from colonkit.worker.protocol import Message, pack, read_request
 
 Perform = Callable[[str, Observer, Message], Any]
@@ -42,9 +41,8 @@ class Server(Observer):
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         threading.Thread(target=self._listen, daemon=True).start()
         try:
-            for module in needed:
-                with suppress(Exception):  # the job that needs it will say why
-                    import_module(module)
+            with importing_meanwhile(*needed):
+                pass  # the listener takes the scan meanwhile
             while True:
                 self._answer(self._requests.get(), perform)
         finally:

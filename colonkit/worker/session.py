@@ -1,6 +1,6 @@
 """The jobs that the worker does, and what it remembers between them. Positions are LPS millimetres.
 
-Each job imports what it needs, so that the worker is listening at once.
+Each job imports what it needs, so that no tool waits for the other's libraries.
 """
 
 from contextlib import suppress
