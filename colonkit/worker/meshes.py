@@ -9,6 +9,7 @@ from vtkmodules.vtkCommonDataModel import vtkImageData
 from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D
 
 from colonkit.observer import Observer
+from colonkit.parallel import in_threads
 from colonkit.scan.grid import Grid
 from colonkit.scan.sampling import box_of
 from colonkit.worker.protocol import Message
@@ -39,17 +40,18 @@ def segmentation(
     """`cropped`, with a closed surface for each label that occurs. `known` saves building an unchanged one again."""
     drawing, known = cropped(labels, grid), {} if known is None else known
     step_kji = np.maximum(np.rint(surface_step_mm / grid.spacing_kji_mm), 1).astype(int)
-    coarse = labels[tuple(slice(None, None, step) for step in step_kji)]
+    coarse = np.ascontiguousarray(labels[tuple(slice(None, None, step) for step in step_kji)])
     coarse_grid = grid.subgrid(0, step_kji, coarse.shape)
-    drawing["surfaces"] = {}
-    for label, box in enumerate(find_objects(coarse), start=1):
-        observer.progress("Building surfaces", 1)
-        if box:
-            mask, first_kji = coarse[box] == label, [span.start for span in box]
-            if not (label in known and known[label][1] == first_kji and np.array_equal(known[label][0], mask)):
-                known[label] = mask, first_kji, surface(mask, coarse_grid.subgrid(first_kji, 1, mask.shape))
-            if mesh := known[label][2]:
-                drawing["surfaces"][label] = mesh
+    boxes = {label: box for label, box in enumerate(find_objects(coarse), start=1) if box}
+
+    def build(label: int) -> None:
+        mask, first_kji = coarse[boxes[label]] == label, [span.start for span in boxes[label]]
+        if not (label in known and known[label][1] == first_kji and np.array_equal(known[label][0], mask)):
+            known[label] = mask, first_kji, surface(mask, coarse_grid.subgrid(first_kji, 1, mask.shape))
+
+    observer.progress("Building surfaces", 1)
+    in_threads(build, boxes)
+    drawing["surfaces"] = {label: mesh for label in boxes if (mesh := known[label][2])}
     return drawing
 
 
