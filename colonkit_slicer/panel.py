@@ -74,7 +74,8 @@ class Panel(ScriptedLoadableModuleWidget, JobObserver):
         self._on_scene_changed()
         for part in self.parts:
             part.enter()
-        if self.logic.volume and not packages.missing():
+        if self.logic.volume and not (self.logic.jobs.worker.folder or packages.missing()):
+            self.logic.watch(self.logic.volume)
             self.logic.jobs.worker.start()  # it imports its libraries while the user looks at the panel
 
     def exit(self) -> None:

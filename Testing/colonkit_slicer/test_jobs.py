@@ -40,6 +40,18 @@ def start(panel):
     return folder
 
 
+def test_the_worker_starts_when_the_module_opens_on_a_volume_and_ends_with_the_scene(panel):
+    assert panel.logic.jobs.worker.folder is None
+    user.open_module("MarginalArteryTracker")
+    user.open_module("ColonSegmentation")
+    folder = panel.logic.jobs.worker.folder
+    user.wait_until(lambda: len(processes_of(folder)) == 2)
+    assert not panel.logic.jobs.is_busy
+    slicer.mrmlScene.Clear(0)
+    user.wait_until(lambda: not processes_of(folder))
+    assert not folder.exists()
+
+
 ENDINGS = {
     "the scene was closed": lambda panel, folder: slicer.mrmlScene.Clear(0),
     "the volume was deleted": lambda panel, folder: slicer.mrmlScene.RemoveNode(panel.logic.volume),
