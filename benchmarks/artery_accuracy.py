@@ -34,7 +34,7 @@ from colonkit.scan.seeds import SEED_NAMES
 from colonkit.simulation.angiography.cases import read_case, real_scans
 from colonkit.simulation.angiography.patient import Angiogram, simulate_angiography
 
-FIRST_SEED = 30_000  # far from those that the model was trained on
+FIRST_SEED = 32_000  # beyond those that the model was trained on, and those that chose the rules for doubts
 BAD_F1 = 0.7
 SHIFTED_RUNS, MINIMAL_PATHS = 10, 30
 # Each addition of ours, and what to put in the place of names in `colonkit.artery` to go without it.

@@ -22,11 +22,11 @@ FINDINGS = frozenset({"gap", "bridged", "arcade_continues"})
 _THICKEST_MM = 1.5  # the vessel is 2 mm wide; the paper's slices are 1 mm, and the model learned on up to 1.25 mm
 _LEAST_CONTRAST_HU = 110  # unenhanced blood is about 45 HU, and portal-phase vessels 130 to 200
 _LEAST_SURE_POINTS = 4  # tracked round a seed. A speck of noise, to which a seed may snap, gives fewer
-_ON_TRUNK_MM = 2.0
+_ON_TRUNK_MM, _ON_TRUNK_SHARE = 2.0, 1 / 3  # of the points so near a seed. One alone may be a bright fork
 _OFF_ARCADE_MM = 8.0
 _LONG_BRIDGE_MM = 10.0
 _DESCENDS_ON_MM = 60.0
-_MOST_FLAWS = 4.3  # as low as it can be while under a fifth of good results carry a doubt
+_MOST_FLAWS_PER_MM = 0.011  # about as low as it can be while under a fifth of good results carry a doubt
 _WORST_POINTS = 30
 
 
@@ -53,8 +53,8 @@ def input_doubts(scan: Scan, waypoints_mm: np.ndarray, is_on_vessel: np.ndarray,
         if not is_on:
             message = f"{subject} has no small vessel within {SNAP_MM:.0f} mm. Move it onto the marginal artery."
             yield Doubt("seed_off_vessel", message, tuple(to_lps(scan.grid, point_mm)))
-    to_trunk_mm = KDTree(tree.points_mm[tree.is_trunk]).query(waypoints_mm[:3])[0]
-    for seed in np.flatnonzero(to_trunk_mm < _ON_TRUNK_MM):
+    is_near = np.linalg.norm(tree.points_mm - waypoints_mm[:3, None], axis=2) < _ON_TRUNK_MM
+    for seed in np.flatnonzero((is_near & tree.is_trunk).sum(axis=1) > _ON_TRUNK_SHARE * is_near.sum(axis=1)):
         message = f"{subjects[seed]} is on a large artery. It belongs on the arcade beside the colon."
         yield Doubt("seed_on_trunk", message, tuple(to_lps(scan.grid, waypoints_mm[seed])))
     if swap := _likely_swap(waypoints_mm[:3]):
@@ -110,7 +110,7 @@ def arcade_doubts(
             f"The arcade descends {descent_mm:.0f} mm past the seed '{SEED_NAMES[2]}'. Is that the left colic junction?"
         )
         yield Doubt("arcade_continues", message, tuple(result.seeds_lps_mm[SEED_NAMES[2]]))
-    if (flaws := arcade_flaws(arcade, suspects)).sum() > _MOST_FLAWS:
+    if (flaws := arcade_flaws(arcade, suspects)).sum() > _MOST_FLAWS_PER_MM * arcade.arc_mm[-1]:
         message = (
             "The route is weak or broken, or another fits as well, so it may have left the arcade. "
             "Check it, or add a point to pass through."
