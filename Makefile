@@ -9,7 +9,7 @@ INSTALLED := .venv/.installed
 READY := .venv/.ready .venv-slicer/.ready
 IN_SLICER := Testing/colonkit_slicer
 
-.PHONY: preview demo test lint benchmark peers
+.PHONY: preview demo test test-library lint benchmark peers
 
 demo: $(INSTALLED)
 	$(BIN)/colonkit demo -o demo-output
@@ -17,9 +17,15 @@ demo: $(INSTALLED)
 preview: .venv-slicer/.ready
 	$(SLICER_BIN)/python -m Testing.host $(SCAN)
 
-test: lint
-	$(BIN)/pytest -n 2 --ignore $(IN_SLICER)
+# Idle threads of BLAS and OpenMP spin, and would take the cores from the tests
+test: export OPENBLAS_NUM_THREADS = 1
+test: export OMP_WAIT_POLICY = passive
+test: .venv/.ready
+	$(MAKE) --jobs 2 test-library lint
 	$(SLICER_BIN)/pytest -n 2 $(IN_SLICER)
+
+test-library: .venv/.ready
+	$(BIN)/pytest -n 2 --ignore $(IN_SLICER)
 
 benchmark: $(READY)
 	$(BIN)/python -m compileall -q colonkit
