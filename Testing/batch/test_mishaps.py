@@ -11,7 +11,7 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
-from colonkit import run_batch
+from colonkit import CancelledError, Observer, run_batch
 from colonkit.batch.isolation import call_in_child, stop_children
 from Testing.batch.driving import COLONKIT, Stall, has_ended, put, started, statuses, summary, until
 
@@ -50,6 +50,19 @@ def test_a_stopped_batch_leaves_no_process_and_resumes(tmp_path, scan_bytes, blo
         assert statuses(tmp_path / "out") == {"a": "done", "b": "pending"}
     rerun = run_batch(tmp_path / "in", tmp_path / "out")
     assert [(outcome.status, outcome.is_reused) for outcome in rerun.outcomes] == [("done", True), ("done", False)]
+
+
+def test_a_stopped_batch_counts_what_had_finished_unheard(tmp_path, scan_bytes):
+    class SlowToListen(Observer):
+        def frame(self, _outcome):
+            until(lambda: list(tmp_path.glob("out/b-*/case.json")))
+            raise CancelledError
+
+    put(tmp_path / "in/a.nii.gz")
+    put(tmp_path / "in/b.nii.gz", scan_bytes)
+    with pytest.raises(CancelledError):
+        run_batch(tmp_path / "in", tmp_path / "out", jobs=1, observer=SlowToListen())
+    assert statuses(tmp_path / "out") == {"a": "refused", "b": "done"}
 
 
 def test_a_full_disk_leaves_no_half_result(tmp_path, scan_bytes):

@@ -77,7 +77,7 @@ def run_batch(
     queue = [Job(case, output, models if case.seeds else {"colon": models["colon"]}, timeout_s) for case in cases]
 
     output.mkdir(parents=True, exist_ok=True)
-    outcomes = {job.case.key: job.earlier_outcome() or Outcome(job.case, Status.PENDING) for job in queue}
+    outcomes = _stored_outcomes(queue)
     left = [job for job in queue if outcomes[job.case.key].status == Status.PENDING]
     interruption = None
     try:
@@ -89,6 +89,8 @@ def run_batch(
                 _report(observer, done, len(queue))
     except (KeyboardInterrupt, CancelledError) as error:
         interruption = error
+        # A job may have finished without our having heard of it.
+        outcomes |= _stored_outcomes([job for job in left if outcomes[job.case.key].status == Status.PENDING])
     if shard is None:
         rows = [row_of(outcome, output, identifiers) for outcome in outcomes.values()]
         matches = {pair: pair.earlier_record() for pair in find_pairs(rows, output, timeout_s)}
@@ -130,6 +132,10 @@ def _cohort(source: _Sources, output: Path, observer: Observer) -> Cohort:
 def _model(tool: str, file: _PathLike | None) -> Model:
     path = Path(file).resolve() if file else None
     return Model(path, load_tool_model(tool, path).sha256)
+
+
+def _stored_outcomes(queue: list[Job]) -> dict[str, Outcome]:
+    return {job.case.key: job.earlier_outcome() or Outcome(job.case, Status.PENDING) for job in queue}
 
 
 def _run(queue: list[Job], jobs: int | None, scheduler: str | None) -> Generator[Outcome, None, None]:
