@@ -14,19 +14,27 @@ _SWITCH_S = 1e-4  # numpy hands the interpreter back after every call, and would
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # glibc's malloc.h
 
 
+def import_ahead(*modules: str) -> None:
+    """Import what will be asked for later, in the order in which it is needed."""
+    gc.disable()  # it would search the libraries' objects again and again, for nothing
+    try:
+        for module in modules:
+            import_module(module)
+    finally:
+        gc.enable()
+
+
 @contextmanager
 def importing_meanwhile(*modules: str) -> Iterator[None]:
-    """Import what will be asked for later while the block runs, in the order in which it is needed."""
+    """`import_ahead`, while the block runs."""
     postpone_numpy_tools()
-    interval_s, importer = sys.getswitchinterval(), Thread(target=lambda: list(map(import_module, modules)))
+    interval_s, importer = sys.getswitchinterval(), Thread(target=import_ahead, args=modules)
     sys.setswitchinterval(_SWITCH_S)
-    gc.disable()  # it would search the libraries' objects again and again, for nothing
     importer.start()
     try:
         yield
     finally:
         importer.join()
-        gc.enable()
         sys.setswitchinterval(interval_s)
 
 

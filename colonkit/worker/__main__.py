@@ -3,9 +3,10 @@
 import sys
 from pathlib import Path
 
-from colonkit.startup import reuse_freed_memory
+from colonkit.startup import postpone_numpy_tools, reuse_freed_memory
 from colonkit.worker.server import Server
 from colonkit.worker.session import Session
 
 reuse_freed_memory()
+postpone_numpy_tools()
 Server(Path(sys.argv[1])).serve(Session().perform, needed=sys.argv[2:])

@@ -11,10 +11,9 @@ from colonkit.artery.result import DEFAULT_THRESHOLD, ArteryResult, Branch
 from colonkit.artery.straightened import straighten
 from colonkit.artery.track import Tracking, track_tree
 from colonkit.observer import Observer
-from colonkit.scan.grid import Grid
 from colonkit.scan.scan import Scan
 from colonkit.scan.seeds import seeds_by_label
-from colonkit.worker.meshes import cropped
+from colonkit.worker.meshes import placed
 from colonkit.worker.protocol import Message
 
 _STRIP_HALF_WIDTH_MM = 15.0  # three rows of it fit the panel
@@ -65,7 +64,7 @@ def describe(result: ArteryResult, scan: Scan) -> Message:
     return {
         "tree": _tree(result.seen),
         "curves_lps_mm": split_curves(result)[0],
-        "mask": _mask(result, scan.source_grid),
+        "mask": placed(*kept_mask(result, scan.source_grid), scan.source_grid),
         "segment": astuple(ARTERY),
         "straightened_hu": strip.hu[abs(strip.across_mm) <= _STRIP_HALF_WIDTH_MM],
         "measurements": measurements(result),
@@ -78,11 +77,6 @@ def describe(result: ArteryResult, scan: Scan) -> Message:
             "method": dict(result.provenance),
         },
     }
-
-
-def _mask(result: ArteryResult, grid: Grid) -> Message:
-    box, mask = kept_mask(result, grid)
-    return cropped(mask, grid, [span.start for span in box])
 
 
 def _tree(lines: tuple[Branch, ...]) -> Message:

@@ -1,7 +1,5 @@
 """Label maps with their surfaces, made here so that Slicer has only to show them."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy.ndimage import find_objects, gaussian_filter
 from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
@@ -11,7 +9,7 @@ from vtkmodules.vtkFiltersCore import vtkFlyingEdges3D
 from colonkit.observer import Observer
 from colonkit.parallel import in_threads
 from colonkit.scan.grid import Grid
-from colonkit.scan.sampling import box_of
+from colonkit.scan.sampling import Box, box_of
 from colonkit.worker.protocol import Message
 
 Known = dict[int, tuple[np.ndarray, list[int], Message | None]]
@@ -23,12 +21,16 @@ _CLEAR_OF_LEVEL = 0.08
 _MARGIN_CELLS = 3
 
 
-def cropped(labels: np.ndarray, grid: Grid, first_kji: Sequence[int] = (0, 0, 0)) -> Message:
-    """The box that holds every label, and where it lies in the whole grid. `labels` may be a part of that."""
+def cropped(labels: np.ndarray, grid: Grid) -> Message:
+    """The box that holds every label, `placed` in the whole grid."""
     box = tuple(span if span.stop else slice(0, 1) for span in box_of(labels))  # Slicer needs a voxel
+    return placed(box, labels[box], grid)
+
+
+def placed(box: Box, labels: np.ndarray, grid: Grid) -> Message:
     return {
-        "labels": labels[box],
-        "first_kji": [first + span.start for first, span in zip(first_kji, box, strict=True)],
+        "labels": labels,
+        "first_kji": [span.start for span in box],
         "shape": grid.shape,
         "ijk_to_lps": grid.ijk_to_lps,
     }

@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 
 from colonkit.errors import CancelledError, RefusedInputError
 from colonkit.observer import Observer
-from colonkit.startup import importing_meanwhile
+from colonkit.startup import import_ahead
 from colonkit.worker.protocol import Message, pack, read_request
 
 Perform = Callable[[str, Observer, Message], Any]
@@ -41,8 +41,7 @@ class Server(Observer):
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         threading.Thread(target=self._listen, daemon=True).start()
         try:
-            with importing_meanwhile(*needed):
-                pass  # the listener takes the scan meanwhile
+            import_ahead(*needed)
             while True:
                 self._answer(self._requests.get(), perform)
         finally:
