@@ -18,7 +18,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.artery_edits import harder_forms
+from benchmarks.artery_edits import DRAWS, harder_forms
 from colonkit import Observer
 from colonkit.artery.analysis import ArteryAnalysis
 from colonkit.artery.geometry import to_lps, unit
@@ -46,9 +46,7 @@ TRACKING_ABLATIONS = {
 }
 ROUTE_ABLATIONS = {
     "Confidence in the route's cost": {"route._LEAST_CONFIDENCE": 1},
-    "The cost of twigs": {"route._FAINT_COST": 0},
     "The cost of trunks": {"route._TRUNK_COST": 0},
-    "The cost of swerving": {"route._SWERVE_COST": 0},
     "Rivals to shortcuts": {"track.without_shortcuts": lambda _, route: (route, 0.0 * route)},
     "Bridging": {"bridging._LONGEST_BRIDGE_MM": 0},
 }
@@ -166,9 +164,9 @@ def real(model: ArteryModel, case: Angiogram) -> None:
     ]
     rows["All seeds 3 mm off"] = [outcome(track_artery(analysis, seeds), case) for seeds in shifted]
     for name, seeds in seeds_up_feeders(case):
-        rows[name] = [outcome(track_artery(analysis, seeds), case)]
+        rows[name] = [outcome(track_artery(analysis, seeds, random_seed=draw), case) for draw in range(DRAWS)]
     for name, harder in harder_forms(case):
-        rows[name] = [outcome(track_artery(harder.scan, harder.seeds_lps_mm, model=model), harder)]
+        rows.setdefault(name, []).append(outcome(track_artery(harder.scan, harder.seeds_lps_mm, model=model), harder))
     print_table(rows | {"A minimal path through the seeds": [minimal_path_outcome(case)]})
     print_warning_rates([each for outcomes in rows.values() for each in outcomes])
     print(f"First live frame after {clock.seconds:.2f} CPU-seconds.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 from scipy import fft, ndimage
@@ -12,6 +13,7 @@ from colonkit.scan.grid import Grid
 from colonkit.scan.scan import Scan
 from colonkit.simulation.angiography.patient import Angiogram
 
+DRAWS = 5  # where the route is a close call, one draw of the noise or the particles says little
 _FLOW_STRIDE, _FLOW_STEPS = 4, 6
 
 
@@ -20,8 +22,8 @@ def harder_forms(case: Angiogram) -> Iterator[tuple[str, Angiogram]]:
     for slice_mm in (1.5, 2, 3):
         yield f"Slices of {slice_mm} mm", thicker(case, slice_mm)
     case = thicker(case, 1)
-    for noise_hu in (25, 45):
-        yield f"{noise_hu} HU more noise", noisier(case, noise_hu)
+    for noise_hu, draw in product((25, 45), range(DRAWS)):
+        yield f"{noise_hu} HU more noise", noisier(case, noise_hu, draw)
     for share in (0.4, 0.2):
         yield f"Enhancement cut to {share:.0%}", fainter(case, share)
     for margin_mm in (40, 10):
@@ -43,8 +45,8 @@ def thicker(case: Angiogram, slice_mm: float) -> Angiogram:
     return _with_voxels(case, hu, case.scan.grid.subgrid(((merged - 1) / 2, 0, 0), (merged, 1, 1), hu.shape))
 
 
-def noisier(case: Angiogram, noise_hu: float) -> Angiogram:
-    noise = ndimage.gaussian_filter(np.random.default_rng(0).standard_normal(case.scan.hu.shape, np.float32), 0.6)
+def noisier(case: Angiogram, noise_hu: float, draw: int = 0) -> Angiogram:
+    noise = ndimage.gaussian_filter(np.random.default_rng(draw).standard_normal(case.scan.hu.shape, np.float32), 0.6)
     return _with_voxels(case, case.scan.hu + noise * (noise_hu / noise.std()))
 
 

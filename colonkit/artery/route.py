@@ -17,9 +17,7 @@ AVOID_MM = 5.0
 # Costs are for each millimetre. A tracked one costs the negative logarithm of its confidence, so from 0.1 to 2.9.
 _LEAST_COST, _LEAST_CONFIDENCE = 0.1, 0.06
 _MOST_COST, _UNSEEN_COST = 3.6, 4.0  # crossing where nothing was tracked is worse than any vessel
-_FAINT_COST = 0.7  # at most, so that a chain of twigs does not undercut a clear vessel in as likely a place
 _TRUNK_COST = 2.0  # the arcade lies centimetres from the SMA and the IMA; a way down one feeder and up another does not
-_SWERVE_COST = 1.5  # for a jump that leaves or meets a vessel sideways
 _JUMPS = ((1, 24, 12.0), (6, 24, 45.0))  # from every nth point, to so many others, within so many mm
 _LEAP_POINTS = 250
 _WAYPOINT_CONFIDENCE = 0.2
@@ -50,7 +48,7 @@ def link(tree: Tree, confidence: np.ndarray, waypoints_mm: np.ndarray, avoid_mm:
     tangents = np.r_[tree.tangents, np.zeros_like(waypoints_mm)]
     with_waypoints = np.r_[confidence, np.full(len(waypoints), _WAYPOINT_CONFIDENCE)]
     cost = _LEAST_COST - np.log(with_waypoints.clip(_LEAST_CONFIDENCE, 1))
-    cost[: len(tree)] += _FAINT_COST * tree.faintness + _TRUNK_COST * tree.is_near_trunk
+    cost[: len(tree)] += _TRUNK_COST * tree.is_near_trunk
     cost = np.minimum(cost, _MOST_COST)
 
     pairs = [tree.contacts, np.column_stack([waypoints.repeat(count), np.tile(np.arange(count), len(waypoints))])]
@@ -67,11 +65,7 @@ def link(tree: Tree, confidence: np.ndarray, waypoints_mm: np.ndarray, avoid_mm:
     moves_mm = points_mm[b] - points_mm[a]
     length_mm, ways = np.linalg.norm(moves_mm, axis=1), unit(moves_mm)
     unseen_mm = np.maximum(length_mm - TOUCH_MM, 0)
-    costs = (
-        (length_mm - unseen_mm) * (cost[a] + cost[b]) / 2
-        + unseen_mm * _UNSEEN_COST
-        + _SWERVE_COST * swerves_mm(unseen_mm, ways, tangents[a], tangents[b])
-    )
+    costs = (length_mm - unseen_mm) * (cost[a] + cost[b]) / 2 + unseen_mm * _UNSEEN_COST
     for point_mm in avoid_mm:
         closest_mm = points_mm[a] + ways * dot(point_mm - points_mm[a], ways).clip(0, length_mm)[:, None]
         costs += 1e4 * (np.linalg.norm(closest_mm - point_mm, axis=1) < AVOID_MM)
@@ -80,11 +74,6 @@ def link(tree: Tree, confidence: np.ndarray, waypoints_mm: np.ndarray, avoid_mm:
     excess = np.log(np.maximum(strength_hu / (strength_hu[tree.index.query(waypoints_mm[:3])[1]].mean() + 1), 1))
     tracks = np.r_[tree.tracks, waypoints]
     return Links(points_mm, with_waypoints, tracks, tangents, is_near_trunk, excess, ways, waypoints)
-
-
-def swerves_mm(unseen_mm: np.ndarray, ways: np.ndarray, *tangents: np.ndarray) -> np.ndarray:
-    """How much of each jump's first centimetre goes sideways to the vessels at its two ends."""
-    return np.minimum(unseen_mm, 10) * (1 - sum(abs(dot(ways, tangent)) for tangent in tangents) / 2)
 
 
 def best_route(links: Links) -> np.ndarray:

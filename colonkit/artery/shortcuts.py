@@ -14,7 +14,7 @@ from scipy.spatial import KDTree
 from scipy.special import softmax
 
 from colonkit.artery.geometry import dot, unit
-from colonkit.artery.route import Links, path_to, swerves_mm
+from colonkit.artery.route import Links, path_to
 from colonkit.artery.tree import TOUCH_MM
 from colonkit.curves import arc_lengths_mm, points_at, resample
 
@@ -80,11 +80,11 @@ def _flaws(links: Links, route: np.ndarray) -> float:
 
 
 def _shape_flaws(links: Links, route: np.ndarray) -> np.ndarray:
-    points_mm, tangents = links.points_mm[route], links.tangents[route]
+    points_mm = links.points_mm[route]
     seen_mm, unseen_mm = _steps_mm(points_mm)
     return (
         _CORNER_FLAW * _corners(points_mm, links.tracks[route])
-        + _SWERVE_MM_FLAW * swerves_mm(unseen_mm, unit(np.diff(points_mm, axis=0)), tangents[:-1], tangents[1:])
+        + _SWERVE_MM_FLAW * _swerves_mm(points_mm, links.tangents[route], unseen_mm)
         + _TRUNK_MM_FLAW * seen_mm * links.is_near_trunk[route[1:]]
     )
 
@@ -93,6 +93,12 @@ def _steps_mm(points_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The part of each step that is on tracked vessels, and the part that is between them."""
     steps_mm = np.diff(arc_lengths_mm(points_mm))
     return np.minimum(steps_mm, TOUCH_MM), np.maximum(steps_mm - TOUCH_MM, 0)
+
+
+def _swerves_mm(points_mm: np.ndarray, tangents: np.ndarray, unseen_mm: np.ndarray) -> np.ndarray:
+    """How much of each jump's first centimetre goes sideways to the vessels at its two ends."""
+    ways = unit(np.diff(points_mm, axis=0))
+    return np.minimum(unseen_mm, 10) * (1 - (abs(dot(ways, tangents[:-1])) + abs(dot(ways, tangents[1:]))) / 2)
 
 
 def _corners(points_mm: np.ndarray, tracks: np.ndarray) -> np.ndarray:
