@@ -91,10 +91,10 @@ def artery_clicks(editor: ArteryEditor) -> Iterator[actions.Correction]:
     line = editor.result.arcade.points_lps_mm
     middles = [branch.points_lps_mm[len(branch.confidence) // 2] for branch in editor.result.branches]
     beside = [point for point in middles if 15 < np.linalg.norm(line - point, axis=1).min() < 30]
-    yield from (actions.TrackOn(line[-1]), actions.TrackOn(line[0]))
     yield from (actions.RestoreBranch(beside[0]), actions.DropBranch(beside[0]))
     yield from (actions.PassThrough(beside[1]), actions.PassThrough(beside[len(beside) // 2]))
     yield from (actions.DropBranch(line[60]), actions.RestoreBranch(line[60]))
+    yield from (actions.TrackOn(line[-1]), actions.TrackOn(line[0]))
     yield actions.EditedCurves([line[::5]])
 
 

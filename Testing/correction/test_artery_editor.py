@@ -121,6 +121,15 @@ def test_tracking_on_follows_the_vessel_from_an_end_or_to_a_place(tracking, true
     assert apart_mm(true[10:50], [line]).max() < 5
 
 
+@pytest.mark.parametrize("is_one_curve", [True, False])
+def test_tracking_on_passes_a_kept_line_that_crosses_just_after_the_end(tracking, true, is_one_curve):
+    across = curves.untwisted_normals(curves.tangents(true))[-68]
+    crossing = true[-68] + np.arange(-15, 16)[:, None] * across
+    lines = [crossing, true[50:-70]]
+    editor = ArteryEditor(tracking, imported_lps_mm=[np.concatenate(lines)] if is_one_curve else lines)
+    assert apart_mm(true[-70:-20], editor.apply(actions.TrackOn(true[-71])).curves_lps_mm).max() < 5
+
+
 def test_an_edited_curve_is_measured_and_outlasts_later_clicks(tracking, true, shortcut):
     editor = ArteryEditor(tracking, corrections=[actions.EditedCurves([shortcut[::2]])])
     assert editor.result.length_mm == pytest.approx(curves.arc_lengths_mm(shortcut[::2])[-1])

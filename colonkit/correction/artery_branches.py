@@ -15,7 +15,7 @@ from colonkit.correction.rerouting import followed
 from colonkit.correction.ways import Ways
 from colonkit.curves import arc_lengths_mm, stretches
 
-_TIP_POINTS, _LEAST_ONWARD_MM = 5, 4.0
+_TIP_MM, _LEAST_ONWARD_MM = 2 * TOUCH_MM, 4.0
 
 
 def without_branch(result: ArteryResult, line: Branch) -> ArteryResult:
@@ -63,16 +63,17 @@ def way_on(
     """In scan space, from an end (0 or -1) of a kept line: to a place, or as far as the vessel goes."""
     grid = tracking.analysis.scan.grid
     kept_mm = [to_scan_space(grid, curve) for curve in result.curves_lps_mm]
-    nodes = (sum(map(len, kept_mm[:number])) + np.arange(len(kept_mm[number])))[:: -1 if end else 1]
-    end_mm, every = kept_mm[number][end], np.arange(sum(map(len, kept_mm)))
+    node, end_mm = sum(map(len, kept_mm[:number])) + end % len(kept_mm[number]), kept_mm[number][end]
+    # The way on may leave from any line that passes the end.
+    is_at_tip = np.linalg.norm(np.concatenate(kept_mm) - end_mm, axis=1) < _TIP_MM
     at_mm = end_mm if to_lps_mm is None else to_scan_space(grid, to_lps_mm)
     ways = Ways(
         tracking, kept_mm, at_mm, to_scan_space(grid, avoid_lps_mm), is_wanted=True, tracks_on=to_lps_mm is None
     )
     if to_lps_mm is None:
-        path = ways.onward(every, nodes[:_TIP_POINTS])
+        path = ways.onward(is_at_tip)
     else:
-        path, _ = ways.path(nodes[0], np.array([ways.click]), ways.points_mm[np.setdiff1d(every, nodes[:_TIP_POINTS])])
+        path, _ = ways.path(node, np.array([ways.click]), np.concatenate(kept_mm)[~is_at_tip])
     way_mm = np.r_[[end_mm], ways.points_mm[path[1:]]]
     return way_mm if arc_lengths_mm(way_mm)[-1] >= _LEAST_ONWARD_MM else None
 

@@ -92,6 +92,7 @@ class ArteryEditor(Editor[_Artery, ArteryResult]):
         check_inside(self._scan.grid, at_lps_mm := np.array(correction.at_lps_mm))
         match correction:
             case actions.PassThrough():
+                _check_near(state.result, at_lps_mm)
                 return self._pass_through(state, at_lps_mm)
             case actions.DropBranch():
                 return self._drop(state, correction)
@@ -120,8 +121,6 @@ class ArteryEditor(Editor[_Artery, ArteryResult]):
         return self._with_curves(state, curves)
 
     def _pass_through(self, state: _Artery, at_lps_mm: np.ndarray) -> _Artery:
-        if (apart_mm := np.linalg.norm(state.result.arcade.points_lps_mm - at_lps_mm, axis=1).min()) > _FARTHEST_MM:
-            raise RefusedInputError(f"The point is {apart_mm:.0f} mm from the arcade. Move the seeds instead.")
         state = _pardoned(state, at_lps_mm)
         result = self._rerouting(state).through(at_lps_mm)
         return replace(state, result=result, anchors_lps_mm=np.r_[state.anchors_lps_mm, [at_lps_mm]])
@@ -163,6 +162,11 @@ class ArteryEditor(Editor[_Artery, ArteryResult]):
 
     def _rerouting(self, state: _Artery) -> Rerouting:
         return Rerouting(self.tracking, state.result, state.anchors_lps_mm, state.avoid_lps_mm)
+
+
+def _check_near(result: ArteryResult, at_lps_mm: np.ndarray) -> None:
+    if (apart_mm := np.linalg.norm(result.arcade.points_lps_mm - at_lps_mm, axis=1).min()) > _FARTHEST_MM:
+        raise RefusedInputError(f"The point is {apart_mm:.0f} mm from the arcade. Move the seeds instead.")
 
 
 def _pardoned(state: _Artery, at_lps_mm: np.ndarray) -> _Artery:

@@ -71,8 +71,9 @@ class Ways:
         end = ends[costs[ends].argmin()]
         return path_to(previous, end), float(costs[end])
 
-    def onward(self, kept: np.ndarray, tip: np.ndarray) -> np.ndarray:
-        """The nodes of the best way on from the tip of the kept nodes; only a start, if there is none."""
+    def onward(self, is_at_tip: np.ndarray) -> np.ndarray:
+        """The best way on from those of the kept lines' nodes that are at the tip; only a start, if there is none."""
+        kept, tip = np.arange(len(is_at_tip)), np.flatnonzero(is_at_tip)
         costs, previous, sources = dijkstra(self._costs(None), False, kept, True, min_only=True)
         steps_mm = np.linalg.norm(self.points_mm - self.points_mm[np.maximum(previous, 0)], axis=1) * (previous >= 0)
         gains = (self.confidence - _ONWARD_CONFIDENCE) * np.minimum(steps_mm, TOUCH_MM)
