@@ -22,7 +22,7 @@ def harder_forms(case: Angiogram) -> Iterator[tuple[str, Angiogram]]:
     for slice_mm in (1.5, 2, 3):
         yield f"Slices of {slice_mm} mm", thicker(case, slice_mm)
     case = thicker(case, 1)
-    for noise_hu, draw in product((25, 45), range(DRAWS)):
+    for noise_hu, draw in product((25, 45, 65), range(DRAWS)):
         yield f"{noise_hu} HU more noise", noisier(case, noise_hu, draw)
     for share in (0.4, 0.2):
         yield f"Enhancement cut to {share:.0%}", fainter(case, share)

@@ -8,6 +8,7 @@ import numpy as np
 from colonkit.artery.bowel_gas import Abdomen, survey_abdomen
 from colonkit.artery.cues import measure_cues
 from colonkit.artery.model import ArteryModel
+from colonkit.artery.noise import blur_for_noise_mm
 from colonkit.artery.ridges import BLOCK_MM, find_crests
 from colonkit.artery.termination import termination_features
 from colonkit.artery.vessel_map import Candidates
@@ -31,10 +32,14 @@ class ArteryAnalysis:
     def abdomen(self) -> Abdomen:
         return survey_abdomen(self.scan)
 
+    @cached_property
+    def blur_mm(self) -> float:
+        return blur_for_noise_mm(self.scan)
+
     def candidates(self, block: tuple[int, ...]) -> Candidates:
         """The crest points in a block that may be on a vessel."""
         if block not in self._blocks:
-            crests = find_crests(self.scan, np.multiply(block, BLOCK_MM))
+            crests = find_crests(self.scan, np.multiply(block, BLOCK_MM), self.blur_mm)
             cues = measure_cues(crests)
             likelihood = self.likelihood(cues)
             kept = likelihood > _LEAST_LIKELIHOOD

@@ -15,12 +15,12 @@ BARED_MM = 0.7  # the scale for the image without its organs
 WINDOW_HU = (-200, 500)  # so that the edges of gas and bone do not drown a vessel beside them
 
 
-def fine_image(scan: Scan, first_mm: np.ndarray, side: int) -> np.ndarray:
+def fine_image(scan: Scan, first_mm: np.ndarray, side: int, blur_mm: float = FINE_MM) -> np.ndarray:
     """A cube of the lattice, indexed [x, y, z] and lightly smoothed. Past the scan's edge it repeats the edge."""
     weights, window = [], []
     for start_mm, step_mm, size in zip(first_mm, scan.grid.spacing_kji_mm[::-1], scan.hu.shape[::-1], strict=True):
         at = np.clip((start_mm + CELL_MM * np.arange(side)) / step_mm, 0, size - 1)
-        sigma = max(FINE_MM / step_mm, 0.45)  # any less would make steps of thick slices
+        sigma = max(blur_mm / step_mm, 0.45)  # any less would make steps of thick slices
         voxels = np.arange(max(int(at[0] - 2.5 * sigma), 0), min(int(at[-1] + 2.5 * sigma) + 2, size))
         weights.append(_gaussian_rows(at[:, None] - voxels, sigma))
         window.append(slice(voxels[0], voxels[-1] + 1))

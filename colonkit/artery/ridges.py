@@ -8,6 +8,7 @@ from colonkit.artery.geometry import dot
 from colonkit.artery.hessian import (
     BARED_MM,
     CELL_MM,
+    FINE_MM,
     SCALES_MM,
     bared,
     directions,
@@ -18,6 +19,7 @@ from colonkit.artery.hessian import (
     smoothed,
     vesselness,
 )
+from colonkit.artery.noise import noise_hu
 from colonkit.scan.scan import Scan
 
 BLOCK_CELLS = 32
@@ -49,16 +51,16 @@ class Crests:
     bare_vesselness: np.ndarray
 
 
-def find_crests(scan: Scan, first_mm: np.ndarray) -> Crests:
+def find_crests(scan: Scan, first_mm: np.ndarray, blur_mm: float = FINE_MM) -> Crests:
     """The crests in the cube of side `BLOCK_MM` that starts at `first_mm`."""
-    fine = fine_image(scan, first_mm - MARGIN_CELLS * CELL_MM, BLOCK_CELLS + 2 * MARGIN_CELLS)
+    fine = fine_image(scan, first_mm - MARGIN_CELLS * CELL_MM, BLOCK_CELLS + 2 * MARGIN_CELLS, blur_mm)
     bare, margin = bared(fine), MARGIN_CELLS - _RIM
     scales = np.stack([*(smoothed(fine, margin, scale_mm) for scale_mm in SCALES_MM), smoothed(bare, margin, BARED_MM)])
     side = scales.shape[1]
     strides = np.array([side * side, side, 1])
     response = _blob_response(scales, strides)
-    noise_hu = _noise_hu(fine)
-    least_hu = np.clip(_LEAST_VESSELNESS_OVER_NOISE * noise_hu, *_LEAST_VESSELNESS_HU)
+    grain_hu = noise_hu(fine)
+    least_hu = np.clip(_LEAST_VESSELNESS_OVER_NOISE * grain_hu, *_LEAST_VESSELNESS_HU)
     flat = _planar_maxima(response, side, strides, 3 * least_hu)
     hessian = hessians(scales, _LAYERS_MM, flat)
     values = eigenvalues(hessian)
@@ -78,7 +80,7 @@ def find_crests(scan: Scan, first_mm: np.ndarray) -> Crests:
     shift = np.clip((after - before) / np.maximum(2 * (2 * centre - before - after), 1e-3), -0.5, 0.5)
     points_mm = cells_mm[kept] + CELL_MM * (shift - tangents * dot(shift, tangents)[:, None])
     cells = cells[kept] + MARGIN_CELLS
-    return Crests(fine, bare, noise_hu, cells, points_mm, tangents, values[:, :-1], lines[:-1], lines[-1])
+    return Crests(fine, bare, grain_hu, cells, points_mm, tangents, values[:, :-1], lines[:-1], lines[-1])
 
 
 def _blob_response(scales: np.ndarray, strides: np.ndarray) -> np.ndarray:
@@ -108,10 +110,3 @@ def _planar_maxima(response: np.ndarray, side: int, strides: np.ndarray, least_h
     planes = ((0, 1), (0, 2), (1, 2))
     in_plane = [along[a] & along[b] & tops(strides[a] + strides[b]) & tops(strides[a] - strides[b]) for a, b in planes]
     return flat[np.any(in_plane, axis=0)]
-
-
-def _noise_hu(fine: np.ndarray) -> float:
-    """A robust spread of second differences, which most of a block's tissue is too even to move."""
-    sample = fine[::4, ::4]
-    bends = abs(sample[..., :-4:3] - 2 * sample[..., 2:-2:3] + sample[..., 4::3]).ravel()
-    return float(np.partition(bends, len(bends) // 2)[len(bends) // 2]) + 2

@@ -122,6 +122,7 @@ def track_tree(
             "model_sha256": analysis.model.sha256,
             "random_seed": random_seed,
             "colon": "probability map" if colon_mm is None else "segmentation",
+            "blur_mm": round(analysis.blur_mm, 2),
             "particles": PARTICLES,
             "step_mm": STEP_MM,
             "branching_levels": BRANCHING_LEVELS,

@@ -14,6 +14,7 @@ from colonkit.artery.context import Surroundings
 from colonkit.artery.cues import CUES, PAPER_CUES, measure_cues, strength_hu
 from colonkit.artery.exploration import Exploration
 from colonkit.artery.geometry import dot, to_scan_space, unit
+from colonkit.artery.noise import blur_for_noise_mm
 from colonkit.artery.ridges import BLOCK_MM, find_crests
 from colonkit.artery.termination import termination_features
 from colonkit.artery.tree import Tree
@@ -46,7 +47,8 @@ def vessel_samples(case: Angiogram, random: np.random.Generator) -> Samples:
     arcade_mm = to_scan_space(grid, every_millimetre(case.marginal_lps_mm))
     on_arcade = random.permutation(np.unique(arcade_mm // BLOCK_MM, axis=0))[:_BLOCKS_ON_ARCADE]
     nearby = (random.choice(arcade_mm, _BLOCKS_NEARBY) + random.normal(0, 25, (_BLOCKS_NEARBY, 3))) // BLOCK_MM
-    crests = [find_crests(case.scan, block * BLOCK_MM) for block in np.unique(np.r_[on_arcade, nearby], axis=0)]
+    blocks, blur_mm = np.unique(np.r_[on_arcade, nearby], axis=0), blur_for_noise_mm(case.scan)
+    crests = [find_crests(case.scan, block * BLOCK_MM, blur_mm) for block in blocks]
     points_mm, tangents = (np.concatenate([getattr(c, name) for c in crests]) for name in ("points_mm", "tangents"))
     cues = np.concatenate([measure_cues(block) for block in crests])
 
