@@ -86,6 +86,14 @@ def test_a_faint_vessel_is_no_gap_and_its_bend_is_followed(noise_hu):
     assert KDTree(faint.points_mm).query(line_mm)[0].max() < 1.5
 
 
+@pytest.mark.parametrize("aside_mm", [0.5, 3, 5.5])
+def test_a_bridge_keeps_clear_of_a_point_to_avoid(aside_mm):
+    at_mm = np.array([45 + aside_mm, 45, 45])
+    scan = phantom(tube((45, 45, 30), at_mm, (45, 45, 60)))
+    line_mm, _ = sights_between(scan, 30, 60, avoid_mm=[at_mm])
+    assert np.linalg.norm(line_mm - at_mm, axis=1).min() > 4.99
+
+
 def test_a_little_fat_between_two_organs_is_a_gap_only_at_the_flexure():
     scan = phantom(tube((2, 2, 2), (3, 3, 3)), organ=lambda x, y, z: np.where(abs(z - 45) > 4.2, 70, np.nan))
     assert sights_between(scan, 35, 55)[1] == {Sight.BRIDGED}

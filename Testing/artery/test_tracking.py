@@ -136,7 +136,7 @@ def test_points_to_pass_and_to_avoid_are_obeyed(patient, analysis):
     result = track_artery(analysis, patient.seeds_lps_mm, through_lps_mm=[on_feeder], avoid_lps_mm=[on_arcade])
     to_feeder_mm, to_arcade_mm = KDTree(every_millimetre(result.curves_lps_mm)).query([on_feeder, on_arcade])[0]
     assert to_feeder_mm < 3
-    assert to_arcade_mm > 4
+    assert to_arcade_mm > 4.8
 
 
 @pytest.mark.parametrize("pair", [(SMA, FLEXURE), (FLEXURE, IMA), (SMA, IMA)])

@@ -20,14 +20,14 @@ _LEAST_CONFIDENCE = 1e-3  # no threshold keeps 0, which is for gaps and for what
 
 
 def build_arcade(
-    scan: Scan, route_mm: np.ndarray, confidence: np.ndarray, surroundings: Surroundings
+    scan: Scan, route_mm: np.ndarray, confidence: np.ndarray, surroundings: Surroundings, avoid_mm: np.ndarray
 ) -> tuple[Arcade, np.ndarray]:
     """The arcade along the route, and the centre of the colon beside it.
 
     Its confidence is the forest's, moved into the range above the default threshold.
     """
     if np.ptp(route_mm, axis=0).max() > _UNSEEN_MM:
-        line_mm, sight = bridge(scan, route_mm, flexure_mm=surroundings.seeds_mm[1])
+        line_mm, sight = bridge(scan, route_mm, flexure_mm=surroundings.seeds_mm[1], avoid_mm=list(avoid_mm))
     else:
         line_mm, sight = np.linspace(route_mm[0], route_mm[-1], 3), np.full(3, Sight.GAP)
     own = gaussian_filter1d(confidence[KDTree(route_mm).query(line_mm)[1]], 4.0, mode="nearest")

@@ -112,7 +112,7 @@ def track_tree(
     observer.frame(ConfidenceFrame(to_lps(grid, tree.points_mm), tree.parents, confidence))
     route = without_feeders(tree, links, route)
     arcade, beside_lps_mm = build_arcade(
-        scan, links.points_mm[route], links.confidence[route], exploration.surroundings
+        scan, links.points_mm[route], links.confidence[route], exploration.surroundings, avoid_mm
     )
     beyond, branches = build_branches(scan, tree, offshoots(tree, links, route))
 
