@@ -8,7 +8,7 @@ from colonkit.artery.hessian import CELL_MM, FINE_MM, fine_image
 from colonkit.scan.scan import Scan
 
 # The forests learned on up to the first of these, and take a noisier image's grain for vessels. Each blur brings its
-# noise down to about 25. More than the last would wipe out the artery too.
+# noise down to about 25.
 _NOISES_HU, _BLURS_MM = (32.0, 36.0, 52.0), (FINE_MM, 0.72, 0.95)
 _SAMPLED_SHARES, _SAMPLE_CELLS = (0.3, 0.5, 0.7), 24
 _LEAST_TISSUE_HU = -150

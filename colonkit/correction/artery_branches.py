@@ -64,8 +64,8 @@ def way_on(
     grid = tracking.analysis.scan.grid
     kept_mm = [to_scan_space(grid, curve) for curve in result.curves_lps_mm]
     node, end_mm = sum(map(len, kept_mm[:number])) + end % len(kept_mm[number]), kept_mm[number][end]
-    # The way on may leave from any line that passes the end.
-    is_at_tip = np.linalg.norm(np.concatenate(kept_mm) - end_mm, axis=1) < _TIP_MM
+    points_mm = np.concatenate(kept_mm)
+    is_at_tip = np.linalg.norm(points_mm - end_mm, axis=1) < _TIP_MM  # the way on may leave from any line that passes
     at_mm = end_mm if to_lps_mm is None else to_scan_space(grid, to_lps_mm)
     ways = Ways(
         tracking, kept_mm, at_mm, to_scan_space(grid, avoid_lps_mm), is_wanted=True, tracks_on=to_lps_mm is None
@@ -73,7 +73,7 @@ def way_on(
     if to_lps_mm is None:
         path = ways.onward(is_at_tip)
     else:
-        path, _ = ways.path(node, np.array([ways.click]), np.concatenate(kept_mm)[~is_at_tip])
+        path, _ = ways.path(node, np.array([ways.click]), points_mm[~is_at_tip])
     way_mm = np.r_[[end_mm], ways.points_mm[path[1:]]]
     return way_mm if arc_lengths_mm(way_mm)[-1] >= _LEAST_ONWARD_MM else None
 
